@@ -6,6 +6,7 @@ use proto::{Error, Result};
 use url::Url;
 
 use crate::settings::Settings;
+use crate::tools::http::is_loopback;
 
 const LOCAL: &str = "local";
 
@@ -62,15 +63,6 @@ impl HostName {
 
     pub fn as_str(&self) -> &str {
         &self.0
-    }
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(url::Host::Domain(name)) => name == "localhost",
-        Some(url::Host::Ipv4(address)) => address.is_loopback(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
     }
 }
 

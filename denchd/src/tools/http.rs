@@ -13,7 +13,8 @@ pub fn parse(typed: &str) -> Result<Url> {
     })
 }
 
-fn is_loopback(url: &Url) -> bool {
+/// Only there may a credential travel unencrypted.
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
