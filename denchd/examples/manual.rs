@@ -1,30 +1,37 @@
-//! Makes the manual from the command line's own definition. It is an example, so that `dench` itself
-//! carries none of this.
+//! Makes the manual from the two programs' own definitions. It is an example, so that neither of them
+//! carries any of this.
 //!
 //! With no argument it rewrites `docs/cli.md`; given a folder, it writes the man pages there.
 
 use clap::{Arg, Command, CommandFactory};
-use dench::commands::Arguments;
 
 const REFERENCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/cli.md");
 
 const PREFACE: &str = "# Commands
 
-Every command and flag of `dench`. [Conventions](conventions.md) has what holds for all of them, and
-[the daemon](daemon.md) has `denchd`. This page is generated: `cargo run --example manual` rewrites it.
+Every command and flag of `dench`, and at the end [those of `denchd`](#denchd). [Conventions](conventions.md)
+has what holds for all of them. This page is generated: `cargo run --example manual` rewrites it.
 ";
+
+fn programs() -> [Command; 2] {
+    [dench::commands::Arguments::command(), denchd::Arguments::command()]
+}
 
 fn main() -> std::io::Result<()> {
     match std::env::args_os().nth(1) {
-        Some(folder) => clap_mangen::generate_to(Arguments::command(), folder),
+        Some(folder) => {
+            programs().into_iter().try_for_each(|program| clap_mangen::generate_to(program, &folder))
+        }
         None => std::fs::write(REFERENCE, reference()),
     }
 }
 
 fn reference() -> String {
-    let mut dench = Arguments::command().disable_help_subcommand(true);
-    dench.build();
-    PREFACE.to_owned() + &section(&dench, None)
+    programs().into_iter().fold(PREFACE.to_owned(), |text, program| {
+        let mut program = program.disable_help_subcommand(true);
+        program.build();
+        text + &section(&program, None)
+    })
 }
 
 fn section(command: &Command, parent: Option<&Command>) -> String {
