@@ -117,6 +117,12 @@ impl Error {
         Self::new(Code::NotFound, format!("There is no {what} \"{}\".", crate::text::brief(id, 80)))
     }
 
+    /// `which` says what has which version.
+    pub fn versions_differ(which: String) -> Self {
+        Self::new(Code::DaemonUnavailable, which)
+            .next("Install the same version of both, then run `dench daemon restart`.")
+    }
+
     pub fn internal(cause: impl fmt::Display) -> Self {
         Self::new(Code::Internal, cause.to_string())
     }

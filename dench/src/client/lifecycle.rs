@@ -37,8 +37,7 @@ pub fn check_program() -> Result<PathBuf> {
         VERSION => Ok(program),
         other => {
             let message = format!("{} is version {other}, but this dench is {VERSION}.", program.display());
-            Err(Error::new(Code::DaemonUnavailable, message)
-                .next("Install the same version of both, then run `dench daemon restart`."))
+            Err(Error::versions_differ(message))
         }
     }
 }

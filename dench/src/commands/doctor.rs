@@ -56,8 +56,7 @@ fn reach(home: &Home) -> Result<DaemonStatus> {
 fn versions(running: Option<&str>) -> Result<String> {
     if let Some(running) = running.filter(|running| *running != VERSION) {
         let message = format!("The running denchd is {running}, but this dench is {VERSION}.");
-        return Err(Error::new(Code::DaemonUnavailable, message)
-            .next("Install the same version of both, then run `dench daemon restart`."));
+        return Err(Error::versions_differ(message));
     }
     lifecycle::check_program().map(|program| format!("dench and {} are both {VERSION}", program.display()))
 }

@@ -1,6 +1,6 @@
 use clap::{Args, Subcommand};
+use proto::Result;
 use proto::log::{Entry, LogFilter, Logged, ReadLog, Verified, VerifyLog};
-use proto::{Result, limits};
 
 use super::{App, Exit};
 use crate::output::{self, Render, Text, time};
@@ -100,9 +100,15 @@ impl LogsFlags {
         }
         let mut behind = self.all;
         while behind || self.follow {
-            let wait_ms = if behind { 0 } else { limits::POLL_MS };
+            let next = |wait_ms| ReadLog {
+                filter: self.filter.clone(),
+                after: Some(after),
+                before: None,
+                limit: Some(u32::MAX),
+                wait_ms,
+            };
             let page =
-                read(ReadLog { after: Some(after), limit: Some(u32::MAX), wait_ms, ..Default::default() })?;
+                if behind { app.client.call(&next(0)) } else { app.client.poll(None, next, |_| true) }?;
             printer.print(&page.entries);
             behind = page.more;
             after = page.entries.last().filter(|_| behind).map_or(page.newest, |last| last.id);

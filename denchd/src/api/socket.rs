@@ -101,11 +101,9 @@ impl SocketApi {
 /// A script may leave its version out.
 fn require_same_version(caller: Option<&str>) -> Result<()> {
     match caller {
-        Some(caller) if caller != VERSION => Err(Error::new(
-            Code::DaemonUnavailable,
-            format!("This dench is version {caller}, but the running denchd is {VERSION}."),
-        )
-        .next("Install the same version of both, then run `dench daemon restart`.")),
+        Some(caller) if caller != VERSION => Err(Error::versions_differ(format!(
+            "This dench is version {caller}, but the running denchd is {VERSION}."
+        ))),
         _ => Ok(()),
     }
 }

@@ -12,7 +12,7 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use proto::{Code, Error, Result};
-use rustix::process::{Resource, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -50,6 +50,15 @@ pub struct ServeFlags {
     /// Serve Prometheus metrics here, on an address that only your monitoring can reach
     #[arg(long, value_name = "ADDR")]
     pub metrics_listen: Option<SocketAddr>,
+}
+
+/// Each waiting agent holds a descriptor, and a process usually starts with a thousand or fewer.
+pub fn allow_many_clients() {
+    // macOS refuses more than this, whatever its hard limit says.
+    let wanted = if cfg!(target_os = "macos") { 10_240 } else { MOST_CONNECTIONS + SPARE_DESCRIPTORS };
+    let limit = getrlimit(Resource::Nofile);
+    let current = limit.current.map(|current| current.max(wanted.min(limit.maximum.unwrap_or(u64::MAX))));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
 }
 
 pub struct Listener {
@@ -102,10 +111,6 @@ impl Listener {
             None if tls.is_some() => url.replacen("http", "https", 1),
             None => url,
         };
-        // Each waiting agent holds a connection, and the usual soft limit is a thousand.
-        let mut descriptors = getrlimit(Resource::Nofile);
-        descriptors.current = descriptors.maximum.or(Some(MOST_CONNECTIONS + SPARE_DESCRIPTORS));
-        let _ = setrlimit(Resource::Nofile, descriptors);
         Ok(Self { tcp, tls, url, port })
     }
 

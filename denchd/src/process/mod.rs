@@ -18,7 +18,7 @@ use lock::Lock;
 use proto::home::Home;
 use proto::{Code, Error, Result};
 pub use recovery::{ResetFlags, reset_password};
-use rustix::process::{Resource, Rlimit, Signal};
+use rustix::process::Signal;
 use sd_notify::NotifyState;
 use socket::Socket;
 use tokio::signal::unix::{SignalKind, signal};
@@ -60,7 +60,7 @@ pub fn run(start: Start, team: Option<ServeFlags>) -> Result<()> {
     logging::start(&home, start)?;
     #[expect(deprecated, reason = "ring builds in seconds with any C compiler")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    allow_many_clients();
+    listener::allow_many_clients();
 
     let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_WORKERS);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
@@ -151,13 +151,6 @@ async fn open_host(home: &Home, settings: Settings, team: Option<ServeFlags>) ->
 /// Whatever the daemon creates, SQLite's side files included.
 fn keep_files_private() {
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
-}
-
-/// Each waiting agent holds a descriptor, and macOS starts a process with 256. It allows 10,240.
-fn allow_many_clients() {
-    let limit = rustix::process::getrlimit(Resource::Nofile);
-    let current = limit.current.map(|current| current.max(limit.maximum.unwrap_or(u64::MAX).min(10_240)));
-    let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current, ..limit });
 }
 
 async fn keep_tidy(host: Arc<Host>) {

@@ -158,6 +158,23 @@ fn with_the_host_down_the_rest_keeps_working() {
 }
 
 #[test]
+fn a_follower_of_the_log_waits_out_its_hosts_outage() {
+    let (host, laptop) = (TeamHost::start("", ""), World::empty());
+    let agent = join(&laptop, &host, &host.url, "work");
+    agent.run("log before").json();
+    let mut follower = agent.run("logs --follow --kind note").spawn();
+    assert!(follower.output_line().ends_with("before"));
+
+    // A new daemon has no request under way, and so tells the follower at once that the host is down.
+    host.kill();
+    laptop.run("daemon restart").json();
+    agent.run("logs").fails("host_unreachable");
+    host.resume();
+    agent.run("log after").json();
+    assert!(follower.output_line().ends_with("after"));
+}
+
+#[test]
 fn prod_staging_and_the_variable_name_hosts() {
     let host = TeamHost::start("", "");
     let laptop = World::local_with_settings(&format!("prod_url = '{0}/'\nstaging_url = '{0}'", host.url));

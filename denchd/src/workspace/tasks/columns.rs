@@ -3,7 +3,7 @@
 use proto::tasks::{Status, TaskSummary};
 use proto::{Named, Result, limits};
 
-use super::read::{SUMMARY, counts, stale_before, summary};
+use super::read::{SUMMARY, WORDS, counts, stale_before, summary};
 use crate::workspace::{Actor, View};
 
 const MOST_MATCHES: u32 = 500;
@@ -44,8 +44,7 @@ pub async fn columns(actor: Actor, only: Option<Status>, search: String, each: u
 fn newest_matches(view: &View, only: Option<Status>, words: &str) -> Result<Vec<TaskSummary>> {
     let query = format!(
         "SELECT {SUMMARY} FROM tasks t NOT INDEXED
-         WHERE t.workspace = ?1 AND (?3 IS NULL OR t.status = ?3)
-           AND holds_words(concat_ws(' ', t.title, t.description), ?4)
+         WHERE t.workspace = ?1 AND (?3 IS NULL OR t.status = ?3) AND holds_words({WORDS}, ?4)
          ORDER BY t.number DESC LIMIT ?5"
     );
     view.all(&query, &[&view.workspace, &stale_before(view), &only, &words, &MOST_MATCHES], summary)

@@ -24,6 +24,8 @@ macro_rules! stale {
 
 const STALE: &str = stale!();
 const UNBLOCKED: &str = "t.waiting_on = 0 AND t.blocker IS NULL";
+/// What a search looks through.
+pub(super) const WORDS: &str = "concat_ws(' ', t.title, t.description)";
 pub(super) const SUMMARY: &str = concat!(
     "t.id, t.title, t.status, t.priority, t.risk, t.assignee,
      (t.waiting_on > 0 OR t.blocker IS NOT NULL) AND NOT t.finished, ",
@@ -112,7 +114,7 @@ fn find(view: &View, request: &ListTasks, count_omitted: bool) -> Result<TaskPag
         request.status.map(|_| " AND t.status = ?4".into()),
         request.mine.then(|| " AND t.assignee = ?5".into()),
         request.ready.then(|| format!(" AND {UNBLOCKED} AND (t.status = 'open' OR {STALE})")),
-        search.as_ref().map(|_| " AND holds_words(t.title || ' ' || coalesce(t.description, ''), ?6)".into()),
+        search.as_ref().map(|_| format!(" AND holds_words({WORDS}, ?6)")),
     ];
     let conditions: String = conditions.into_iter().flatten().collect::<Vec<String>>().concat();
     let mut page = TaskPage { tasks: Vec::new(), omitted: 0 };
