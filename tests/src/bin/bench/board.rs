@@ -1,11 +1,11 @@
-//! The board and the log as they grow, and many writers at once.
+//! A board of 1,000 tasks beside Taskwarrior, and many writers at once.
 
 use std::time::Duration;
 
 use dench_tests::{Agent, World, at_once};
 use serde_json::{Value, json};
 
-use crate::measure::{RUNS, at_most, beside_true, command, daemon_memory, ms, on_path, process, row, timed};
+use crate::measure::{RUNS, command, daemon_memory, ms, on_path, process, row, timed};
 
 const CLIENTS: usize = 64;
 const VERBS: [&str; 7] = ["Fix", "Review", "Migrate", "Document", "Speed up", "Test", "Remove"];
@@ -78,46 +78,4 @@ fn taskwarrior(world: &World) -> Option<Duration> {
     let export = process("Taskwarrior, `export` of the same 1,000", RUNS, None, || task(&["export"]));
     process("Taskwarrior, `add`", 50, None, || task(&["add", "Review the change"]));
     Some(export)
-}
-
-/// 100,000 tasks and 1,000,000 log entries, against a workspace with a few hundred of each.
-pub fn run_large() {
-    let (small, large) = (World::ready(), World::ready());
-    let (in_small, in_large) = (small.agent("bench"), large.agent("bench"));
-    add_tasks(&in_small, 2 * RUNS);
-    add_tasks(&in_large, 100_000);
-    add_entries(&in_large, 900_000);
-    // The upkeep would otherwise build the log's text index in the middle of the timings.
-    let is_indexed = || {
-        large.database().query_row(
-            "SELECT count(*) FROM log_indexed WHERE position % (1 << 40) > 999000",
-            [],
-            |row| row.get(0),
-        )
-    };
-    while is_indexed() != Ok(true) {
-        std::thread::sleep(Duration::from_secs(1));
-    }
-
-    for line in ["context", "logs", "claim --next", "log 'Ran the tests'"] {
-        let [in_small, in_large] =
-            [&in_small, &in_large].map(|agent| beside_true(RUNS, || agent.run(line).into_command()).1);
-        at_most(&format!("`{line}`, large over small"), in_large / in_small, "times", 1.5);
-    }
-    let slower = [
-        "tasks",
-        "tasks --ready",
-        "tasks --search 'invoice 99'",
-        "tasks --json",
-        "task create 'Fix checkout for case 7'",
-        "logs --search 'step 123456'",
-        "logs --since 1m --kind task",
-    ];
-    for line in slower {
-        process(&format!("`{line}`"), 20, None, || in_large.run(line).into_command());
-    }
-    for line in ["logs verify", "logs --all --jsonl"] {
-        process(&format!("`{line}`"), 1, None, || in_large.run(line).into_command());
-    }
-    crate::pages::run(&in_large);
 }

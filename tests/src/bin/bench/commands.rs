@@ -1,9 +1,9 @@
-//! Each everyday command as a whole process, in a small workspace.
+//! The commands that have a target, each as a whole process in a small workspace.
 
-use dench_tests::{Agent, World, text};
+use dench_tests::{Agent, PASSWORD, World, text};
 use serde_json::json;
 
-use crate::measure::{RUNS, at_most, command, daemon_memory, median, ms, process, timed};
+use crate::measure::{at_most, command, daemon_memory, median, ms, process, timed};
 
 pub fn run() {
     let world = World::ready();
@@ -14,33 +14,25 @@ pub fn run() {
     });
     daemon_memory("Idle daemon", &world, 12.0);
 
-    let task = agent.create_task("Move billing to the new queue");
-    agent.run("claim").arg(&task).json();
-    agent.run("memory save deploys 'Deploys go out on weekdays, through staging'").json();
-    let show = format!("task show {task}");
-    for line in
-        ["sessions", "context", "context --json", "status", "agents", "tasks", "logs", "approvals", "apps"]
-    {
+    for line in ["sessions", "context", "context --json"] {
         command(line, 3.0, || agent.run(line));
     }
-    command("task show", 3.0, || agent.run(&show));
-    command("memory search", 3.0, || agent.run("memory search 'when do deploys go out'"));
-
     let mut count = 0..;
     let mut numbered = |line: &str| agent.run(&line.replace('#', &count.next().unwrap_or(0).to_string()));
     command("log", 4.0, || numbered("log 'Ran the tests: # passed'"));
     command("task create", 4.0, || numbered("task create 'Review change #'"));
     command("claim --next", 4.0, || numbered("claim --next"));
-    command("task comment", 4.0, || numbered(&format!("task comment {task} 'Step # is done'")));
-    command("memory save", 4.0, || numbered("memory save key-# 'Service # owns its own schema'"));
-    command("approval request", 4.0, || numbered("approval request 'Deploy build #'"));
+    daemon_memory("Daemon after those", &world, 12.0);
 
-    let mut socket = agent.socket();
-    for (route, request) in [("context", json!({})), ("log", json!({ "message": "Ran the tests" }))] {
-        let time = median(RUNS, || timed(|| drop(socket.call(route, request.clone()))));
-        at_most(&format!("`{route}` on an open socket"), ms(time), "ms", None);
+    for line in ["daemon status", "skill", "doctor"] {
+        process(&format!("`{line}`"), 30, None, || agent.run(line).into_command());
     }
-
+    std::fs::write(world.path("password"), PASSWORD).unwrap();
+    process("`admin inbox`, most of which is checking the password", 30, None, || {
+        let mut command = world.admin("inbox").into_command();
+        command.stdin(std::fs::File::open(world.path("password")).unwrap());
+        command
+    });
     decision_to_exit(&agent);
 }
 

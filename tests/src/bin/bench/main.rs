@@ -2,9 +2,12 @@
 //!
 //! It prints Markdown. A row that needs a program which is not on the PATH says so and is left out.
 
-mod agents;
 mod board;
 mod commands;
+mod hook;
+mod interfaces;
+mod large;
+mod mcp;
 mod measure;
 mod pages;
 mod ranking;
@@ -14,12 +17,12 @@ mod tools;
 
 const SECTIONS: &[(&str, fn())] = &[
     ("commands", commands::run),
-    ("agents", agents::run),
+    ("hook", hook::run),
     ("tools", tools::run),
     ("search", search::run),
     ("ranking", ranking::run),
     ("board", board::run),
-    ("large", board::run_large),
+    ("large", large::run),
     ("team", team::run),
 ];
 
@@ -33,7 +36,8 @@ fn main() {
     for (name, run) in
         SECTIONS.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|chosen| chosen == name))
     {
-        println!("\n### {name}\n\n| What | Measured | Target | |\n|---|---|---|---|");
+        println!("\n### {name}");
+        measure::heading(&["What", "Measured", "Target", ""]);
         run();
     }
 }

@@ -40,7 +40,7 @@ pub fn ms(time: Duration) -> f64 {
 }
 
 /// Exit status 3, waiting for a human, is an answer too.
-fn time_process(mut command: Command) -> Duration {
+pub fn time_process(mut command: Command) -> Duration {
     command.stdout(Stdio::null()).stderr(Stdio::null());
     timed(|| assert!(matches!(command.status().unwrap().code(), Some(0 | 3)), "{command:?} failed"))
 }
@@ -56,6 +56,10 @@ pub fn beside_true(runs: usize, mut prepare: impl FnMut() -> Command) -> (Durati
         time_process(command)
     });
     (time, time.div_duration_f64(percentile(floor_times, 50)))
+}
+
+pub fn heading(columns: &[&str]) {
+    println!("\n| {} |\n{}|", columns.join(" | "), "|---".repeat(columns.len()));
 }
 
 pub fn row(what: &str, measured: impl Display, target: Option<(String, bool)>) {

@@ -22,26 +22,22 @@ pub fn run() {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(crowd(&host));
 }
 
+/// An agent on another machine than the host.
+pub fn join<'a>(laptop: &'a World, host: &TeamHost) -> Agent<'a> {
+    let agent = Agent { world: laptop, id: String::new(), name: "remote".into() };
+    let login = agent.run("login --no-wait --name remote --host").arg(&host.url).exits(3);
+    host.world.admin("approve").arg(text(&login["loginId"])).json();
+    eventually("the login is saved", || agent.run("status").finish().exit == Some(0));
+    agent
+}
+
 fn through_a_client(host: &TeamHost) {
     let laptop = World::empty();
     laptop.run("daemon start").env("SSL_CERT_FILE", host.authority()).json();
-    let agent = Agent { world: &laptop, id: String::new(), name: "bench".into() };
-    let login = agent.run("login --no-wait --host").arg(&host.url).exits(3);
-    host.world.admin("approve").arg(text(&login["loginId"])).json();
-    host.world.add_notes();
-    eventually("the login is saved", || agent.run("status").finish().exit == Some(0));
-
-    let read = r#"tool run NOTES_READ_NOTE --args '{"text":"hi"}'"#;
-    for line in [
-        "context",
-        "log 'Ran the tests'",
-        "task create 'Review the change'",
-        "claim --next",
-        "tool search note",
-    ] {
+    let agent = join(&laptop, host);
+    for line in ["context", "log 'Ran the tests'"] {
         command(line, None, || agent.run(line));
     }
-    command("tool run", None, || agent.run(read));
     crate::commands::decision_to_exit(&agent);
 }
 
