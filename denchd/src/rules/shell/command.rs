@@ -3,6 +3,9 @@
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
+/// Programs whose arguments or input are code.
+pub const INTERPRETERS: &str = "python python3 node bun deno ruby perl php";
+
 /// Expansions whose value is unknown stay in words as written, so `$` marks an unknown.
 #[derive(Clone)]
 pub struct Command {
@@ -100,10 +103,11 @@ pub fn name_parts(name: &str) -> impl Iterator<Item = String> {
     name.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()).map(str::to_lowercase)
 }
 
-/// Reduces `/usr/bin/git`, `wrangler@3`, `deploy.sh` and an unknown `$KUBECTL` to a bare name.
+/// Reduces `/usr/bin/git`, `wrangler@3`, `@railway/cli`, `deploy.sh` and an unknown `$KUBECTL` to a bare name.
 /// Letter case is dropped because macOS finds programs without it.
 pub fn program_name(path: &str) -> String {
-    let file = path.rsplit('/').next().unwrap_or(path).trim_start_matches('$');
+    let scope = path.strip_prefix('@').and_then(|package| package.split_once("/cli")).map(|(scope, _)| scope);
+    let file = scope.or(path.rsplit('/').next()).unwrap_or(path).trim_start_matches('$');
     let name = file.split_once('@').map_or(file, |(name, _version)| name).to_lowercase();
     match name.rsplit_once('.') {
         Some(("python3", _minor)) => "python3".into(),

@@ -6,6 +6,7 @@
 mod command;
 mod judge;
 mod options;
+mod quoting;
 mod read;
 #[cfg(test)]
 mod tests;

@@ -1,36 +1,19 @@
 //! Writes to a database that is not on this machine.
 
-use super::hosts::is_outside;
-use super::scripts::LIVE;
-use crate::rules::shell::command::{Command, Stream, assignment, listed, name_parts};
+use super::{aim, hosts};
+use crate::rules::shell::command::{Command, Stream, listed};
 use crate::rules::shell::options::Options;
+use crate::rules::shell::quoting::Dialect;
 
 pub const CLIENTS: &str = "psql pgcli mysql mariadb mycli mongosh mongo redis-cli valkey-cli clickhouse-client \
-    cqlsh sqlcmd cockroach bq snowsql snow";
+    clickhouse usql cqlsh sqlcmd cockroach bq snowsql snow";
 
-const DATABASE_SCHEMES: &str =
-    "postgres postgresql mysql mysql2 mariadb mongodb redis rediss sqlserver libsql";
 const SQL_READS: &str = "select with show explain describe desc table values use set begin start commit \
     rollback end analyze";
 /// Words that make a statement write although it starts like a read.
 const SQL_WRITES: &str = "insert update delete merge into drop truncate global setval nextval \
     pg_terminate_backend pg_cancel_backend";
-const MONGO_WRITES: [&str; 14] = [
-    "insert",
-    "update",
-    "delete",
-    "remove",
-    "replace",
-    "drop",
-    "create",
-    "rename",
-    "bulk",
-    "save",
-    "findand",
-    "findoneand",
-    "runcommand",
-    "admincommand",
-];
+const MONGO_WRITES: &str = "insert update delete remove replace drop create rename bulk save findand findoneand runcommand admincommand";
 const REDIS_READS: &str = "get mget getrange strlen exists type ttl pttl keys scan dbsize info ping echo time \
     hget hmget hgetall hkeys hvals hlen hexists hscan lrange llen lindex smembers scard sismember sscan zrange \
     zrevrange zrangebyscore zcard zcount zscore zrank zscan xrange xrevrange xlen xinfo xread memory object \
@@ -55,11 +38,11 @@ fn client(command: &Command) -> Option<Client> {
         writes: sql_writes,
     };
     Some(match command.program.as_str() {
-        "psql" | "pgcli" => {
+        "psql" | "pgcli" | "usql" => {
             Client { listing: "-l --list", ..sql("-c --command", "-f --file", "-h -p -U -d -v -o -F -P") }
         }
         "mysql" | "mariadb" | "mycli" => sql("-e --execute", "", "-h -u -P -D -S"),
-        "clickhouse-client" | "snowsql" => sql("-q --query", "-f --queries-file", "-h"),
+        "clickhouse-client" | "clickhouse" | "snowsql" => sql("-q --query", "-f --queries-file", "-h"),
         "snow" if command.args.first().is_some_and(|arg| arg == "sql") => {
             sql("-q --query", "-f --filename", "-c")
         }
@@ -99,57 +82,29 @@ pub fn writes_outside(command: &Command) -> bool {
         "cqlsh" => options.operands.first().copied(),
         "psql" | "pgcli" | "mongosh" | "mongo" => {
             let target = options.value("-d --dbname").or(options.operands.first().copied());
-            options.value("-h").or(target.filter(|target| target.starts_with('$') && is_address(target)))
+            options.value("-h").or(target.filter(|target| target.starts_with('$') && aim::is_address(target)))
         }
         "redis-cli" | "valkey-cli" => options.value("-h -u"),
         _ => options.value("-h"),
     };
     writes
-        && (command.is("bq snowsql snow") || named_host.is_some_and(is_outside) || is_aimed_outside(command))
+        && (command.is("bq snowsql snow")
+            || named_host.is_some_and(hosts::is_outside)
+            || aim::is_outside(command))
 }
 
-/// Whether the command's own words and variables point it at production or at a remote database.
-pub fn is_aimed_outside(command: &Command) -> bool {
-    let env = command.env.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-    let args = command.args.iter().enumerate().flat_map(|(at, arg)| {
-        let option = at.checked_sub(1).map_or("", |before| command.args[before].as_str());
-        // Also finds `host=…` inside a connection string.
-        let inside = arg.split(' ').filter_map(|word| assignment(word).filter(|(name, _)| *name == "host"));
-        let pair = arg.split_once('=').filter(|(name, _)| !name.contains([' ', ':']));
-        inside.chain([pair.unwrap_or((if option.starts_with('-') { option } else { "" }, arg))])
-    });
-    command.setting.remote || env.chain(args).any(|(name, value)| points_outside(name, value))
-}
-
-fn points_outside(name: &str, value: &str) -> bool {
-    let named = |words| name_parts(name).any(|part| listed(words, &part));
-    let is_live = || name_parts(value).any(|part| listed(LIVE, &part));
-    let scheme = value.split_once("://").map_or("", |(scheme, _)| scheme);
-    if name_parts(scheme).any(|part| listed(DATABASE_SCHEMES, &part)) || named("host pghost") || name == "-h"
-    {
-        is_outside(value)
-    } else if named("url uri dsn") && (name.starts_with('-') || named("database db pg postgres mysql mongo"))
-        || name.is_empty() && is_address(value)
-    {
-        value.starts_with('$') && is_outside(value)
-    } else {
-        (named("env environment settings stage target service pgservice config")
-            || name == "-e" && !value.contains(' '))
-            && is_live()
-    }
-}
-
-/// Whether an unknown variable is named like a server's address, rather than like a database on this one.
-fn is_address(variable: &str) -> bool {
-    variable.starts_with("$(")
-        || name_parts(variable).any(|part| listed("url uri dsn conn connection prod production", &part))
-}
-
+/// Databases differ on whether a backslash escapes a quote, so either reading counts.
 fn sql_writes(sql: &str) -> bool {
-    // Every second piece between quotes is a string.
-    let code: String = sql.split('\'').step_by(2).collect::<Vec<_>>().join(" ").to_lowercase();
-    let lines = code.lines().map(|line| line.split("--").next().unwrap_or(line));
-    let code = lines.collect::<Vec<_>>().join("\n").replace('\\', ";\\");
+    [false, true].into_iter().any(|backslash_escapes| {
+        // MySQL runs what stands in `/*! */`.
+        let comments = &[("--", "\n"), ("/* ", "*/"), ("/*\n", "*/")];
+        let pieces = Dialect { comments, quotes: &["'", "\"", "`"], backslash_escapes }.pieces(sql);
+        let code = pieces.iter().map(|piece| piece.code).collect::<Vec<_>>().join(" ");
+        statements_write(&code.to_lowercase().replace('\\', ";\\"))
+    })
+}
+
+fn statements_write(code: &str) -> bool {
     code.split(';').map(str::trim).filter(|statement| !statement.is_empty()).any(|statement| {
         let mut words =
             statement.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
@@ -158,7 +113,7 @@ fn sql_writes(sql: &str) -> bool {
             Some(own) => {
                 let (line, rest) = own.split_once('\n').unwrap_or((own, ""));
                 let imports = line.starts_with("copy") && !line.contains(" to ");
-                imports || line.starts_with(['i', '!']) || line.starts_with("gexec") || sql_writes(rest)
+                imports || line.starts_with(['i', '!']) || line.starts_with("gexec") || statements_write(rest)
             }
             None if statement.starts_with('$') => true,
             None => {
@@ -173,7 +128,7 @@ fn mongo_writes(script: &str) -> bool {
     let script = script.to_lowercase();
     let calls = script.split('.').skip(1).filter_map(|member| member.split_once('('));
     let mut methods = calls.map(|(method, _)| method);
-    methods.any(|method| MONGO_WRITES.iter().any(|verb| method.starts_with(verb)))
+    methods.any(|method| MONGO_WRITES.split(' ').any(|verb| method.starts_with(verb)))
         || ["$out", "$merge", "load("].iter().any(|word| script.contains(word))
         || script.starts_with('$')
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::rules::shell::command::{Command, listed, resolve};
+use crate::rules::shell::command::{Command, listed, name_parts, resolve};
 use crate::rules::shell::options::Options;
 use crate::rules::shell::{Surroundings, Trigger};
 
@@ -74,7 +74,6 @@ pub fn trigger(command: &Command, branches: &Branches) -> Option<Trigger> {
     let git = Git::parse(command).filter(|git| git.subcommand == "push" && !git.options.has("-n"))?;
     let (remote, refspecs) = git.options.operands.split_first().unwrap_or((&"origin", &[]));
     let targets = || refspecs.iter().map(|refspec| refspec.rsplit(':').next().unwrap_or(refspec));
-    let is_current = |target: &str| listed("HEAD @", target) || target.starts_with('$');
 
     // git accepts any unambiguous start of an option's name.
     let forces =
@@ -90,14 +89,23 @@ pub fn trigger(command: &Command, branches: &Branches) -> Option<Trigger> {
         Some(Trigger::Publish)
     } else {
         let to_main = git.options.has("--all --branches")
+            || listed("$@ $*", remote)
             || git
                 .options
                 .values("-o --push-option")
                 .any(|option| option.contains("merge_when") || option.contains("auto_merge"))
             || targets().any(|target| is_main(target) || target.contains('*'))
+            || targets().any(|target| target.starts_with('$') && !is_current(target))
             || (refspecs.is_empty() || targets().any(is_current)) && branches.is_on_main(&git);
         to_main.then_some(Trigger::Merge)
     }
+}
+
+/// Of unknown values, `$(git branch --show-current)` and `$BRANCH` are, and `$BASE_BRANCH` is not.
+fn is_current(target: &str) -> bool {
+    let says_so = |part: String| listed("branch name ref current cur head git feature topic pr new", &part);
+    listed("HEAD @ $(…)", target)
+        || target.starts_with('$') && target != "$@" && name_parts(target).all(says_so)
 }
 
 fn is_main(branch: &str) -> bool {
@@ -111,5 +119,7 @@ fn is_release_tag(target: &str) -> bool {
     target == "tag"
         || target.starts_with("refs/tags/")
         || target.starts_with("v$")
-        || version.split_once('.').is_some_and(|(major, _)| major.parse::<u32>().is_ok())
+        || version.split_once('.').is_some_and(|(major, rest)| {
+            major.parse::<u32>().is_ok() && rest.starts_with(|c: char| c.is_ascii_digit() || c == '$')
+        })
 }

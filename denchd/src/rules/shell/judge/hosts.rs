@@ -9,9 +9,13 @@ use crate::rules::shell::options::Options;
 const SERVICE_NAMES: &str = "db database postgres mysql mariadb mongo mongodb redis app api web backend";
 const LOCAL_SUFFIXES: [&str; 3] = [".localhost", ".test", ".docker.internal"];
 
-/// Whether a URL or `[user@]host[:port]` leads off this machine. An unknown variable does, unless
-/// it is named like `$TEST_DATABASE_URL`.
+/// Whether a URL or `[user@]host[:port]` leads off this machine and its containers.
 pub fn is_outside(address: &str) -> bool {
+    is_another_machine(address) && !listed(SERVICE_NAMES, &host(address).to_lowercase())
+}
+
+/// An unknown variable is another machine, unless it is named like `$TEST_DATABASE_URL`.
+fn is_another_machine(address: &str) -> bool {
     let host = host(address).to_lowercase();
     if host.starts_with('$') {
         return !name_parts(&host).any(|part| listed("local localhost test dev", &part))
@@ -20,8 +24,7 @@ pub fn is_outside(address: &str) -> bool {
     let is_local = host.is_empty()
         || host == "localhost"
         || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified())
-        || LOCAL_SUFFIXES.iter().any(|suffix| host.ends_with(suffix))
-        || listed(SERVICE_NAMES, &host);
+        || LOCAL_SUFFIXES.iter().any(|suffix| host.ends_with(suffix));
     !is_local
 }
 
@@ -49,6 +52,7 @@ pub fn copies_outside(command: &Command) -> Option<bool> {
         "gsutil" => (&["cp", "rsync"], "-h -o -x -a -z"),
         "gcloud" => (&["storage cp", "storage rsync", "compute scp"], "--project --zone"),
         "aws" => (&["s3 cp", "s3 sync"], "--profile --region --endpoint-url --exclude --include"),
+        "azcopy" | "s5cmd" => (&["copy", "cp", "sync"], ""),
         "kubectl" | "oc" => (&["cp"], "-n --namespace -c --container --context"),
         _ => return None,
     };
@@ -58,15 +62,18 @@ pub fn copies_outside(command: &Command) -> Option<bool> {
     };
     let paths = subcommands.iter().find_map(after)?;
     let is_remote = |path: &&str| match path.split_once(':') {
-        Some((host, _)) => !host.starts_with(['/', '.']) && is_outside(host),
+        // Here `web` is an alias of ssh's, not a container.
+        Some((host, _)) => !host.starts_with(['/', '.']) && is_another_machine(host),
         // These programs have one remote side, so an unknown is it unless the source is.
         None => command.is("aws gsutil gcloud scp") && path.starts_with('$') && !paths[0].contains(':'),
     };
+    let reads_input = command.args.windows(2).any(|pair| pair[0] == "cp" && pair[1] == "-");
     let uploads = match paths {
         _ if command.is("rsync rclone") && options.has("-n") => false,
         [.., last] if command.is("scp rsync") => paths.len() > 1 && is_remote(last),
         // The last word may be the value of an option that is not listed above.
-        _ => paths.iter().skip(1).any(is_remote),
+        // A source of `-`, which is standard input, is not among the operands.
+        _ => paths.iter().skip(usize::from(!reads_input)).any(is_remote),
     };
     Some(uploads)
 }

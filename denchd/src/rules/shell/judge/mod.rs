@@ -1,5 +1,6 @@
 //! Holds each simple command against the rules.
 
+mod aim;
 mod database;
 mod git;
 mod hosts;
@@ -88,8 +89,8 @@ fn trigger(command: &Command, owner: &OwnerPatterns, branches: &git::Branches) -
     }
     let listed_trigger = sections.iter().find_map(|section| match section {
         Section::Asks(trigger) => Some(*trigger),
-        Section::Migration => database::is_aimed_outside(command).then_some(Trigger::Data),
-        Section::Harmless | Section::Reads => None,
+        Section::Migration => aim::is_outside(command).then_some(Trigger::Data),
+        Section::Harmless | Section::Reads | Section::Utility => None,
     });
     let only_reads =
         command.is_wrapper || command.is(database::CLIENTS) || sections.contains(&Section::Reads);
@@ -114,11 +115,13 @@ fn is_rehearsal(command: &Command) -> bool {
         return command.args == ["--help"];
     }
     let own = command.args.split(|arg| arg == "--").next().unwrap_or_default();
+    // Elsewhere in a line `-h` names a host, and to these it never means help.
+    let ends_in_help =
+        command.args.last().is_some_and(|arg| arg == "-h") && !command.is("rsync shutdown chown ln");
     let cancelled =
         own.iter().any(|arg| listed("--no-dry-run --dry-run=false --dry-run=none --help=false", arg));
     let asked = own.iter().enumerate().any(|(at, arg)| {
-        // Elsewhere in a line, `-h` names a host.
-        (listed(REHEARSALS, arg) || arg == "-h" && at + 1 == command.args.len())
+        (listed(REHEARSALS, arg) || ends_in_help && at + 1 == command.args.len())
             && (at == 0 || !listed(TAKE_TEXT, &own[at - 1]))
             && own.get(at + 1).is_none_or(|next| next != "false")
     });

@@ -4,17 +4,14 @@ use std::path::Path;
 
 use wildmatch::WildMatch;
 
-use crate::rules::shell::command::{Command, listed, resolve};
+use crate::rules::shell::command::{Command, INTERPRETERS, listed, resolve};
 use crate::rules::shell::options::Options;
 use crate::rules::shell::{Refusal, Surroundings};
 
 pub const PROGRAMS: &str = "dench dench-cli denchd composio composio-cli composio-core";
 
-/// Programs whose arguments or input are code, where a path can stand anywhere.
-const INTERPRETERS: &str = "python python3 node bun deno ruby perl php sqlite3";
-
 pub fn refusal(command: &Command, around: &Surroundings) -> Option<Refusal> {
-    if command.is("composio composio-cli composio-core") || command.path.starts_with("@composio/cli") {
+    if command.is("composio composio-cli composio-core") {
         Some(Refusal::Composio)
     } else if is_for_humans(command) {
         Some(Refusal::HumanCommand)
@@ -52,7 +49,8 @@ fn touches(command: &Command, around: &Surroundings) -> bool {
     if args.iter().chain(&command.reads).chain(&command.writes).any(names_it) {
         return true;
     }
-    command.is(INTERPRETERS) && {
+    // In code, a path can stand anywhere.
+    (command.is(INTERPRETERS) || command.is("sqlite3")) && {
         let from_home = home.strip_prefix(around.user_home).map(|rest| format!("~/{}/", rest.display()));
         let spellings: Vec<String> = from_home.into_iter().chain([format!("{}/", home.display())]).collect();
         let mut code = args.iter().map(String::as_str).chain(command.setting.input.text());

@@ -5,8 +5,8 @@ use wildmatch::WildMatch;
 use crate::rules::shell::command::{Command, assignment, listed, program_name};
 
 /// Options that take a value in every program that has them, so the word after one is never a subcommand.
-const ALWAYS_VALUED: &str =
-    "--namespace --context --filter --profile --project --name --message --app --query";
+const ALWAYS_VALUED: &str = "--namespace --context --filter --profile --project --name --message --app --query \
+    --cwd --scope --target --region --configuration --subscription --resource-group";
 const NEVER_VALUED: &str = "-- --debug --verbose --quiet --yes --force";
 
 pub struct Pattern {

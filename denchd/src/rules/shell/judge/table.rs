@@ -13,6 +13,7 @@ pub enum Section {
     Migration,
     Harmless,
     Reads,
+    Utility,
 }
 
 struct Rule {
@@ -84,6 +85,7 @@ impl Section {
             "[migration]" => Self::Migration,
             "[harmless]" => Self::Harmless,
             "[reads]" => Self::Reads,
+            "[utilities]" => Self::Utility,
             _ => panic!("rules.txt has an unknown section {heading}"),
         }
     }

@@ -1,8 +1,9 @@
 //! Lists the simple commands that a text would run, in order, on every branch.
 //!
 //! It follows what the text itself settles: quotes, variables, `cd`, short loops, what is piped or
-//! substituted, and wrappers such as `sudo` and `sh -c`.
+//! substituted, scripts that it writes, and wrappers such as `sudo` and `sh -c`.
 
+mod implied;
 mod simple;
 mod statements;
 mod syntax;
@@ -10,6 +11,7 @@ mod words;
 mod wrappers;
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::command::{Command, Setting, Stream, program_name};
@@ -31,6 +33,8 @@ struct Reader {
     /// The variables whose value is known.
     variables: HashMap<String, String>,
     exported: BTreeSet<String>,
+    /// The files that the text writes, where their content is known.
+    written: HashMap<PathBuf, String>,
     setting: Setting,
     /// Whether the statement being read might not run.
     conditional: bool,
@@ -48,6 +52,7 @@ pub fn commands(text: &str, around: &Surroundings, has_rules_for: fn(&str) -> bo
         commands: Vec::new(),
         variables: homes.map(|(name, path)| (name.into(), path.display().to_string())).into(),
         exported: BTreeSet::new(),
+        written: HashMap::new(),
         setting: Setting { input: Stream::Empty, folder: around.folder.into(), remote: false, wrapper: None },
         conditional: false,
         repeats: 1,

@@ -1,10 +1,12 @@
 //! A simple command: its words, variables and redirections, and what it wraps and prints.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::statements::Stage;
 use super::syntax::Node;
 use super::wrappers::{self, Wrapped};
 use super::{Reader, Result, TooComplex, words};
-use crate::rules::shell::command::{Command, Stream, assignment, resolve};
+use crate::rules::shell::command::{Command, Stream, assignment, listed, resolve};
 
 /// Every later word is resolved against the folder, so its length multiplies the work.
 const MAX_FOLDER_BYTES: usize = 1024;
@@ -49,7 +51,17 @@ impl Reader {
                 output = printed;
             }
         }
+        self.write(&writes, &output)?;
         Ok(output)
+    }
+
+    fn write(&mut self, files: &[String], content: &Stream) -> Result<()> {
+        let Some(text) = content.text() else { return Ok(()) };
+        for file in files {
+            self.spend(text.len())?;
+            self.written.entry(resolve(&self.setting.folder, file)).or_default().push_str(text);
+        }
+        Ok(())
     }
 
     /// Notes what a redirection reads or writes. Returns the command's words that come after it,
@@ -120,8 +132,12 @@ impl Reader {
             }
         }
         let output = printed_by(&command);
-        let (wrapped, remote) = wrappers::unwrap(&command);
+        if command.is("tee") {
+            self.write(&command.args, &output)?;
+        }
+        let (mut wrapped, remote) = wrappers::unwrap(&command);
         command.is_wrapper = !wrapped.is_empty();
+        wrapped.extend(self.implied_by(&command));
         let mut setting = command.setting.clone();
         setting.remote |= remote;
         setting.wrapper = Some(self.commands.len());
@@ -168,6 +184,12 @@ fn printed_by(command: &Command) -> Stream {
         "echo" => Stream::Text((text() + "\n").into()),
         "printf" => Stream::Text((text().replace("%s", "") + "\n").into()),
         "cat" if operands().next().is_none() => command.setting.input.clone(),
+        "tee" => command.setting.input.clone(),
+        "base64" if command.args.iter().any(|arg| listed("-d -D --decode", arg)) => {
+            let decoded =
+                command.setting.input.text().and_then(|text| BASE64_STANDARD.decode(text.trim()).ok());
+            decoded.map_or(Stream::Unseen, |bytes| Stream::Text(String::from_utf8_lossy(&bytes).into()))
+        }
         "which" => Stream::Text(text().into()),
         "command" if command.args.first().is_some_and(|arg| arg == "-v") => Stream::Text(text().into()),
         _ => Stream::Unseen,

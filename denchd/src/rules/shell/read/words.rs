@@ -175,7 +175,21 @@ fn unescape(text: &str, escapes: fn(char) -> bool) -> String {
     word
 }
 
-/// The escapes of `$'…'` and `printf` that separate words and commands.
+/// The escapes of `$'…'` and `printf` that separate or spell words.
 pub fn unescape_c(text: &str) -> String {
-    text.replace("\\n", "\n").replace("\\t", "\t").replace("\\'", "'")
+    let mut pieces = text.split('\\');
+    let mut word = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let number = |digits: Option<&str>, radix| u8::from_str_radix(digits?, radix).ok().map(char::from);
+        let (character, length) = match piece.chars().next() {
+            Some('n') => (Some('\n'), 1),
+            Some('t') => (Some('\t'), 1),
+            Some('\'') => (Some('\''), 1),
+            Some('x') => (number(piece.get(1..3), 16), 3),
+            _ => (number(piece.get(..3), 8), 3),
+        };
+        word.push(character.unwrap_or('\\'));
+        word += character.map_or(piece, |_| &piece[length..]);
+    }
+    word
 }

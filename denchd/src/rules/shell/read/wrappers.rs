@@ -87,10 +87,14 @@ const WRAPPERS: &[Wrapper] = &[
     wrapper("eval trap", "", "").rest(Rest::Script),
     wrapper("watch", "", "-n --interval").rest(Rest::Script),
     wrapper("parallel", "", "-j --jobs -n -a").rest(Rest::Script),
-    wrapper("tmux", "new|new-session|new-window", "-s -n -c -t").rest(Rest::Script),
+    wrapper("tmux", "new|new-session|new-window|split-window|send-keys|send", "-s -n -c -t")
+        .rest(Rest::Script),
+    wrapper("git", "submodule foreach", "-C").rest(Rest::Script),
+    wrapper("sops", "exec-env *", "").rest(Rest::Script),
     wrapper("xargs", "", "-I -J -n -P -L -s -d -a -E --max-args --max-procs --delimiter --arg-file"),
     wrapper("source .", "", ""),
-    wrapper("python python3 ruby php perl pwsh", "", "-W -X").inert("-c -e"),
+    wrapper("python python3 ruby php perl", "", "-W -X").inert("-c -e"),
+    wrapper("pwsh", "", "").script("-c"),
     wrapper("node tsx ts-node zx", "", "-r --require --import --loader").inert("-e -p --eval --check --test"),
     wrapper("npx pnpx bunx corepack", "", NODE).script("-c --call"),
     wrapper("npm", "exec|x|run|run-script", "-p --package -w --workspace --prefix").script("-c --call"),
@@ -136,6 +140,12 @@ pub fn unwrap(command: &Command) -> (Vec<Wrapped>, bool) {
     }
     if command.is("find fd") {
         return (find(command), false);
+    }
+    if command.is("concurrently") {
+        return (command.args.iter().cloned().map(Wrapped::Script).collect(), false);
+    }
+    if command.is("at batch") {
+        return (vec![Wrapped::Input], false);
     }
     let mut rows = BY_PROGRAM.get(command.program.as_str()).into_iter().flatten();
     rows.find_map(|row| Some((vec![row.wrapped(command)?], row.remote))).unwrap_or_default()
