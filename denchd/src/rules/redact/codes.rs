@@ -4,8 +4,24 @@ use std::ops::Range;
 
 use super::{Pattern, Spans, after, among, before, words};
 
-const NEEDLES: &[&str] =
-    &["cod", "digo", "otp", "pin", "2fa", "mfa", "verif", "time pass", "sign", "log", "码", "コード", "код"];
+const NEEDLES: &[&str] = &[
+    "cod",
+    "kod",
+    "digo",
+    "otp",
+    "pin",
+    "2fa",
+    "mfa",
+    "verif",
+    "time pass",
+    "sign",
+    "log",
+    "码",
+    "碼",
+    "コード",
+    "код",
+    "인증",
+];
 
 /// Phrases after which a code is expected, though perhaps a sentence or two later.
 static CUE: Pattern = Pattern::new(
@@ -14,10 +30,20 @@ static CUE: Pattern = Pattern::new(
                | activation | log[\ -]?[io]n | sign[\ -]?(?:in|up) | one[\ -]?time | single[\ -]use | two[\ -](?:factor|step)
                | recovery | backup | reset | temporary | digit | guard | launch | sms )[\ _-]?(?:pass)?(?:codes?|pin)\b
      | one[\ -]?time\ pass(?:word)? | \b(?:t?otp|2fa|mfa|passcode)(?:\b|_)
-     | \b(?:enter|use|type|using|with)\ (?:this|the\ following|the)\ code\b
-     | c(?:o|ó)digo\ de\ (?:verifica|seguridad|seguran|acces|confirma) | codice\ di\ (?:verifica|sicurezza)
+     | \b(?:enter|entering|use|type|paste|using|with)\ (?:this|the\ following|the)\ code\b
+     | c(?:o|ó)digo\ de\ (?:verifica|seguridad|seguran|acc?es|confirma|autentica|inicio) | codice\ di\ (?:verifica|sicurezza)
      | code\ de\ (?:v..?rification|s..?curit|confirmation|connexion)
-     | (?:tigungs|sicherheits|verifizierungs|anmelde|einmal|verificatie)code | 验证码 | 認証コード | 確認コード | код",
+     | (?:tigungs|sicherheits|verifizierungs|anmelde|einmal|verificatie)code 
+     | (?:do(?:g|ğ)rulama\ |verifierings|eng..?ngs)kod | kode?\ (?:weryfikac|verifikasi)
+     | 验证码 | 校验码 | 驗證碼 | 認証コード | 確認コード | 인증(?:번호|\ ?코드) | код",
+);
+
+/// Talk of signing in, near which only the commonest shape of code counts: six to eight digits.
+static OCCASION: Pattern = Pattern::new(
+    &["sign", "log", "verif", "confirm", "auth", "share"],
+    r"(?x) \bto\ (?:sign|log)[\ -]?in\b | \b(?:finish|complete|continue)\ (?:your\ )?(?:sign|log)
+     | \b(?:verify|confirm|authori[sz]e|authenticate)\ (?:your\ (?:e-?mail|identity|account|phone|device|sign|log)|this\ device|(?:that\ )?it.{1,3}s\ you)
+     | \b(?:never|not|don.{1,3}t)\ share\b",
 );
 
 /// Words that make a code only of what follows at once.
@@ -29,7 +55,7 @@ static LEAD: Pattern = Pattern::new(
 /// Words that make a code of what came just before.
 static TRAIL: Pattern = Pattern::new(
     NEEDLES,
-    r"(?x) (?:is|as)\ (?:your|the)\ (?:[^\s]+\ ){0,4}?(?:code|otp|pin|passcode|password)\b
+    r"(?x) \b(?:is|as|ist|est|es)\ (?:[^\s.]+\ ){0,5}?(?:\w*code|código|otp|pin|password)\b
      | to\ (?:verify|confirm\ your|authenticate|(?:sign|log)[\ -]?in|reset\ your|finish\ (?:sign|logg))",
 );
 
@@ -50,14 +76,27 @@ pub fn find(text: &str, lower: &str) -> Spans {
         let reach = if lower[cue.clone()].ends_with("codes") { 2 * REACH } else { REACH };
         let end = word_end(text, cue.end + reach);
         spans.extend(codes_in(text, lower, cue.end.max(read_to).min(end)..end));
+        spans.extend(code_of_words(lower, cue.end));
         read_to = read_to.max(end);
+    }
+    read_to = 0;
+    for occasion in OCCASION.matches(lower) {
+        let end = word_end(text, occasion.end + REACH / 2);
+        let start = word_end(text, occasion.start.saturating_sub(REACH / 2)).max(read_to).min(end);
+        spans.extend(codes_in(text, lower, start..end).filter(|code| {
+            let code = &text[code.clone()];
+            let digits = code.bytes().filter(u8::is_ascii_digit).count();
+            digits == code.len() && (6..=8).contains(&digits) || (digits, code.len()) == (6, 7)
+        }));
+        read_to = end;
     }
     for lead in LEAD.matches(lower) {
         if words(before(lower, lead.start, 30)).rev().take(2).any(|word| among(word, OTHER_CODES)) {
             continue;
         }
         let is_yours = words(before(lower, lead.start, 30)).any(|word| word == "your")
-            || lower[lead.clone()].starts_with("pin");
+            || lower[lead.clone()].starts_with("pin") && &lower[lead.clone()] != "pin "
+            || text[lead.clone()].starts_with("PIN");
         let code = codes_in(text, lower, lead.end..word_end(text, lead.end + 16)).next();
         spans.extend(code.filter(|code| {
             let is_six_digits = text[code.clone()].bytes().filter(u8::is_ascii_digit).count() >= 6;
@@ -70,6 +109,15 @@ pub fn find(text: &str, lower: &str) -> Spans {
         spans.extend(code.filter(|code| words(&text[code.end..trail.start]).next().is_none()));
     }
     spans
+}
+
+/// As in "your login code is maple-tiger-orbit".
+fn code_of_words(lower: &str, at: usize) -> Option<Range<usize>> {
+    let rest = after(lower, at, 80);
+    let code = rest.trim_start_matches(" is").trim_start_matches([':', ' ', '\r', '\n']);
+    let start = at + rest.len() - code.len();
+    let code = code.split(|c: char| !c.is_ascii_lowercase() && c != '-').next()?;
+    (start > at + 1 && code.matches('-').count() >= 2).then_some(start..start + code.len())
 }
 
 const OTHER_CODES: &str =

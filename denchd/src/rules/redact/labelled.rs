@@ -12,21 +12,38 @@ pub enum Doubt {
 }
 
 static PASSWORD: Pattern = Pattern::new(
-    &["pass", "pwd", "kennwort", "contrase", "senha"],
-    r#"(?x) (?: pass(?:word|wd|phrase|wort) | [_.-](?:pass|pwd)\b | ;pwd | kennwort | contrase..a | senha | mot\ de\ passe )
-       (?: [\\"'*`]*\ * (?:=>|:=|[:=])
-         | (?:\ (?:for|to|of|on)(?:\ [^\s]+){1,4}?)? (?: :\s | \ (?:is(?:\ now)?|was|ist|est|es)\b:? )
+    &["pass", "pw", "kennwort", "wachtwoord", "contrase", "senha", "пароль", "Пароль", "密码", "パスワード"],
+    r#"(?x) (?: pass(?:word|wd|phrase|wort) (?:[_-](?:prod|production|staging|dev|live|old|new|\d))?
+         | [_.-](?:pass|pwd|pw)\b | ;pwd | \bpw | kennwort | wachtwoord | contrase..a | senha | mot\ de\ passe
+         | (?:п|П)ароль | 密码 | パスワード )
+       (?: [\\"'*`]*\ * (?:=>|:=|[:=]|：)
+         | (?:\ (?:for|to|of|on)(?:\ [^\s]+){1,4}?)? (?: :\s | \ (?:is(?:\ now)?|was|ist|lautet|est|es|é)\b:? )
          | \ (?:has\ been\ |was\ )?(?:re)?(?:set|changed)\ to\b:? )
-       | --password\ "#,
+       | --password\  | \blogin\ [^\s]+\s+password\  | \bidentified\ by\  | \bwith\ (?:the\ )?password\ "#,
+);
+
+/// `login: sam / hunter22`
+static LOGIN: Pattern = Pattern::new(
+    &[" / "],
+    r"\b(?:login|credentials|creds|password|user/pass)(?: (?:is|are|with|as)|:) +[\w.@+-]+ / ",
 );
 
 static TOKEN: Pattern = Pattern::new(
-    &["token", "secret", "key", "credential"],
-    r#"(?x) (?: token | secret | credentials? | secret_key_base
-         | (?:api|access|secret|private|signing|encryption|license|auth|account|master|client|gateway)[\ _-]?key )
+    &["token", "secret", "key", "credential", "auth"],
+    r#"(?x) (?: token | secret | credentials? | secret_key_base | [_"]auth
+         | (?:api|access|secret|private|signing|encryption|license|auth|account|master|client|gateway|app|admin
+             |role|subscription|write|shared|recovery)[\ _-]?key )
+       (?:[_-]?(?:value|string|data|prod|production|staging|live|\d))?
        (?: [\\"'*`]*\ * (?:=>|:=|[:=]) | (?:\ for(?:\ [^\s]+){1,4}?)?\ is\b:? )
        | --(?:token|api-key)\ "#,
 );
+
+/// Words after which a long random string is a credential, though no colon ties it to them.
+static MENTION: Pattern = Pattern::new(
+    &["token", "secret", "key"],
+    r"\b(?:(?:api|access|secret|license|private) key|token|secret)\b|_key=",
+);
+const MENTION_REACH: usize = 120;
 
 static HEADER: Pattern = Pattern::new(
     &["bearer", "authorization", "cookie"],
@@ -35,11 +52,11 @@ static HEADER: Pattern = Pattern::new(
 
 pub fn find(text: &str, lower: &str, doubt: Doubt) -> Spans {
     let mut spans = Spans::new();
-    for (pattern, is_password) in [(&PASSWORD, true), (&TOKEN, false), (&HEADER, false)] {
+    for (pattern, is_password) in [(&PASSWORD, true), (&LOGIN, true), (&TOKEN, false), (&HEADER, false)] {
         // Labels inside a value that was already read are skipped, which keeps the time linear.
         let mut read_to = 0;
         for label in pattern.matches(lower) {
-            if label.end < read_to || is_for_paging(before(lower, label.start, 16)) {
+            if label.end < read_to || is_harmless(before(lower, label.start, 16)) {
                 continue;
             }
             let Some(value) = Value::after(text, label.end, is_password) else { continue };
@@ -55,13 +72,39 @@ pub fn find(text: &str, lower: &str, doubt: Doubt) -> Spans {
             }
         }
     }
+    if doubt == Doubt::Redact {
+        spans.extend(MENTION.matches(lower).filter_map(|mention| mentioned(text, lower, mention)));
+    }
     spans
 }
 
-/// An agent needs these to fetch the next page.
-fn is_for_paging(lead: &str) -> bool {
+/// A random string right after the mention, or on a line of its own soon after.
+fn mentioned(text: &str, lower: &str, mention: Range<usize>) -> Option<Range<usize>> {
+    if is_harmless(before(lower, mention.start, 16)) {
+        return None;
+    }
+    let near = after(text, mention.end, MENTION_REACH);
+    let mut starts = [0].into_iter().chain(near.match_indices('\n').map(|(at, _)| at));
+    starts.find_map(|at| {
+        let rest = after(text, mention.end + at, 1024);
+        let word = rest.trim_start_matches([' ', '\t', '\r', '\n', '`', '\'', '*']);
+        let start = mention.end + at + rest.len() - word.len();
+        let length =
+            word.find(|c: char| !c.is_ascii_alphanumeric() && !"_-+/=".contains(c)).unwrap_or(word.len());
+        let stands_alone = word[length..].lines().next().is_none_or(|tail| words(tail).next().is_none());
+        let word = &word[..length];
+        // On a line of its own, hexadecimal is more likely a commit or a checksum.
+        let is_tied = at == 0 || stands_alone && !word.bytes().all(|byte| byte.is_ascii_hexdigit());
+        (is_tied && !word.starts_with("0x") && has_random_run(word, 20)).then_some(start..start + length)
+    })
+}
+
+/// An agent needs a paging token to go on, and a public key is no secret.
+fn is_harmless(lead: &str) -> bool {
     let lead = lead.trim_end_matches(['_', '-', ' ']);
-    ["page", "next", "sync", "continuation", "pagination", "cursor"].iter().any(|word| lead.ends_with(word))
+    ["page", "next", "sync", "continuation", "pagination", "cursor", "public", "publishable"]
+        .iter()
+        .any(|word| lead.ends_with(word))
 }
 
 struct Value<'a> {

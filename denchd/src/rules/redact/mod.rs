@@ -4,6 +4,7 @@
 //! compiled on first use, and only once the text holds one of their needles: most text compiles none.
 
 mod codes;
+mod fields;
 mod labelled;
 mod links;
 mod shapes;
@@ -27,6 +28,7 @@ pub fn output(text: &str) -> Cow<'_, str> {
     let lower = text.to_ascii_lowercase();
     let mut spans = shapes::find(text);
     spans.extend(labelled::find(text, &lower, Doubt::Redact));
+    spans.extend(fields::find(text, &lower));
     spans.extend(codes::find(text, &lower));
     spans.extend(links::find(text, &lower));
     replace(text, spans)

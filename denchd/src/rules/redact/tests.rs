@@ -24,7 +24,8 @@ fn assert_redacts(redact: fn(&str) -> Cow<str>, cases: &[&str]) {
 fn credentials_are_known_by_their_shape() {
     let prefixes =
         "ghp_ github_pat_ glpat- xoxb-1 xapp-1 sk_live_ rk_test_ whsec_ sk- sk-proj- sk-ant- AIza ya29.
-        GOCSPX- xkeysib- npm_ hf_ pypi-AgE lin_api_ ntn_ phx_ shpat_ dop_v1_ ATATT hvs. ak_ 123456789:AA";
+        GOCSPX- xkeysib- npm_ hf_ pypi-AgE lin_api_ ntn_ phx_ shpat_ dop_v1_ ATATT hvs. ak_ 123456789:AA
+        dp.pt. glsa_ pscale_tkn_ PMAK- sq0atp- nfp_ tskey- sb_secret_";
     let mut samples: Vec<_> =
         prefixes.split_whitespace().map(|prefix| prefix.to_owned() + &filler(36)).collect();
     samples.extend([
@@ -57,6 +58,10 @@ fn credentials_are_known_by_their_label() {
         "x-api-key: ‹9f8e7d6c5b4a3921›",
         "aws_secret_access_key = ‹wJalrXUtnFEMI/K7MDENG/bPxRfiCY›",
         "mysql --password ‹hunter22› app",
+        "mysql -u sam -p‹hunter22› app",
+        "curl -u sam:‹hunter22› https://acme.test",
+        "CREATE USER sam IDENTIFIED BY '‹hunter22›'",
+        "login: sam / ‹hunter22›",
         "https://hooks.slack.com/services/‹T0000/B0000/a1B2c3D4e5F6g7H8›",
     ];
     assert_redacts(credentials, &cases);
@@ -100,6 +105,9 @@ fn output_loses_one_time_codes() {
             "The verification code for your account is ‹482913›",
             "Security code for your payment of $1250.00 on 2026-03-04: ‹482913›",
             "Backup codes: ‹4829-1377›, ‹9921-0456›",
+            "Your login code is ‹maple-tiger-orbit›",
+            "‹482913› Never share it with anyone",
+            "인증번호 ‹482913›",
             "Tu código de verificación es ‹482913›",
             "Ihr Bestätigungscode lautet ‹482913›",
             "您的验证码是‹482913›，请勿泄露",
@@ -123,6 +131,20 @@ fn output_loses_passwords_and_sign_in_links() {
             "https://acme.test/‹verify/123e4567-e89b-12d3-a456-426614174000›",
             "Click here to sign in: https://click.acme.test/‹ls/u001Xk29fjLq0›",
             "<a href=\"https://acme.test/‹cb?a=1&amp;oobCode=Zx81kQp0Lm22s›\">Go</a>",
+        ],
+    );
+}
+
+#[test]
+fn output_loses_secrets_whose_label_stands_apart() {
+    assert_redacts(
+        output,
+        &[
+            r#"[{"name": "DB_PASSWORD", "value": "‹hunter22›"}, {"name": "REGION", "value": "eu-west-1"}]"#,
+            "<user>sam</user><password>‹hunter22›</password>",
+            "user,password\nsam,‹hunter22›\nkim,‹Tr0ub4dor›",
+            "| Issue key | Title |\n| SHOP-1234 | Cart |",
+            &format!("Here is the new API key, as promised:\n\n‹{}›\n", filler(32)),
         ],
     );
 }
