@@ -60,7 +60,7 @@ impl<'a> Description<'a> {
     }
 
     pub fn mentions_query_language(&self) -> bool {
-        lexicon::words(self.text).any(|word| among(word, "sql graphql cypher statement mutation"))
+        lexicon::words(self.text).any(|word| among(word, "sql graphql cypher statement mutation pipeline"))
     }
 
     /// "Fetches the next message and deletes it", "Finds a user. Otherwise creates one".
@@ -115,7 +115,8 @@ fn predicate(sentence: &str) -> Option<Vec<&str>> {
 }
 
 fn verb_after_preamble(words: &[&str]) -> Option<usize> {
-    let is_subject = |word: &str| among(word, "tool action endpoint method api function operation command");
+    let is_subject =
+        |word: &str| among(word, "tool action endpoint method api function operation command report");
     let is_user = |word: &str| matches!(word, "you" | "this" | "it" | "use" | "used") || word.ends_with('s');
     (1..words.len().min(16)).find(|&at| {
         let in_place = match words[..at] {

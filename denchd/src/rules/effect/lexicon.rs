@@ -25,20 +25,26 @@ impl Verb {
     }
 }
 
-const GET: &str = "get fetch find retrieve describe browse inspect enumerate obtain";
-const LIST: &str = "list search read lookup view show";
+const GET: &str =
+    "get fetch find retrieve describe browse inspect enumerate obtain calculate geocode geolocate";
+const LIST: &str = "list search read lookup view show count compare";
 const CHECK: &str =
-    "check query count return download compare preview display look peek autocomplete grep filter";
+    "check query return download preview display look peek autocomplete grep filter aggregate explore estimate
+    compute parse scrape summarize summarise";
+/// What a reader gives back, which some catalogs name in place of the reading: `USERS_INFO`.
+pub const ANSWERS: &str =
+    "detail info information summary overview status stat statistic metric analytics insight
+    history usage timeline retrieval explorer";
 
 const CREATE: &str = "
     abort accept acknowledge activate add adjust allocate alter amend annotate append apply approve assert
     assign associate attach authenticate authorize begin buy cancel choose compose configure confirm connect
     consume create customize decrement dedupe deduplicate define delete demote deny deprecate dequeue destroy
     detach disable disassociate discard disconnect dismiss dissociate enable enqueue enroll ensure erase
-    establish evict execute expire expunge finalize flush forget fulfil fulfill give hide ignore increment
+    establish evict execute expire expunge finalize flush forget fulfil fulfill give hide ignore increment interrupt
     initialize initiate insert install instantiate invalidate invoke kick kill make manage migrate mkdir modify
     mutate notify nuke obliterate overwrite pay persist populate prepend promote prune publish purge put
-    rearrange redact redeem register reject remember remind remove rename renew reorder replace restrict
+    rearrange redact redeem register reject remember remind remove rename renew reorder replace replicate restrict
     resume retire retract revert revoke rm rmdir rotate save scrub sell send shred shuffle shutdown spawn
     submit subscribe supersede suppress suspend swap terminate toggle truncate undo upsert wipe withdraw write";
 

@@ -72,7 +72,8 @@ pub fn judge(tool: &ToolFacts) -> Judgement {
     if let Claim::Changes(verb) = claim {
         // "Generates a report" is how many readers describe themselves, so two witnesses outweigh it.
         let name_is_harmless = action != Action::Unclear || slug.only_computes(0);
-        if !(tool.hints.read_only && name_is_harmless) || lexicon::always_changes(verb) {
+        let runs_report = action == Action::Reads("report") && lexicon::among(verb, "run");
+        if !(tool.hints.read_only && name_is_harmless || runs_report) || lexicon::always_changes(verb) {
             return writes(format!("its description says \"{verb}\""));
         }
     }
@@ -80,7 +81,7 @@ pub fn judge(tool: &ToolFacts) -> Judgement {
         return Judgement { asks: true, risk: Risk::High, why: "it may return credentials".into() };
     }
     match action {
-        Action::Reads("query" | "queries")
+        Action::Reads("query" | "queries" | "aggregate")
             if !tool.hints.read_only && description.mentions_query_language() =>
         {
             asks("it takes a query language, which can also write".into(), Some(risk::UNKNOWN))

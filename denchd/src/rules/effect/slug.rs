@@ -16,6 +16,10 @@ impl Action<'_> {
     }
 }
 
+/// To return one of these is to give it back.
+const RETURNABLE: &str =
+    "order item product package parcel submission payment transfer book asset device call";
+
 pub struct Slug<'a> {
     words: Vec<&'a str>,
 }
@@ -71,10 +75,19 @@ impl<'a> Slug<'a> {
             }
         }
         match noun_or_verb {
+            _ if let Some(answer) = self.answer().filter(|_| described) => Action::Reads(answer),
+            Some((0, "run")) if self.words.last().is_some_and(|last| among(last, "report")) => {
+                Action::Reads("report")
+            }
             Some((0, word)) if !described => Action::Changes(word),
             Some((_, word)) if !described && !hinted => Action::Changes(word),
             _ => Action::Unclear,
         }
+    }
+
+    fn answer(&self) -> Option<&'a str> {
+        let changes = (0..self.words.len()).any(|at| self.verb_at(at) == Some(Verb::Update));
+        self.words.iter().copied().find(|word| among(word, lexicon::ANSWERS)).filter(|_| !changes)
     }
 
     /// An "s" makes a verb of the first word ("updates a message") and a plural of the others.
@@ -86,6 +99,14 @@ impl<'a> Slug<'a> {
             ("send", "as") if at > 0 => None,
             ("add", "on" | "ons") | ("pull" | "merge", "request" | "requests") => None,
             ("check", "in" | "out" | "off") => Some(Verb::Update),
+            ("return", _)
+                if self.words[at..]
+                    .iter()
+                    .take(3)
+                    .any(|word| RETURNABLE.split(' ').any(|thing| thing == *word)) =>
+            {
+                Some(Verb::Update)
+            }
             _ => lexicon::bare(word).or_else(|| match lexicon::third_person(word)? {
                 Verb::Create if word != "sends" => Some(Verb::Create),
                 Verb::Comment if !is_article(next) => None,
@@ -134,7 +155,11 @@ impl<'a> Slug<'a> {
             let before = self.words[at - 1];
             let joined = is_conjunction(before);
             in_phrase |= is_preposition(before) || is_article(before);
-            let changes = match self.verb_at(at)? {
+            let Some(verb) = self.verb_at(at) else {
+                // In `READ_AND_BURN` the word must be a verb, and it is no known reader.
+                return (joined && at == reader_at + 2).then_some(self.words[at]);
+            };
+            let changes = match verb {
                 Verb::Create if joined || self.words[at] == "replace" || (at == last && !in_phrase) => true,
                 Verb::Create if at == reader_at + 1 => !described,
                 Verb::Create => !described && !hinted && (reader != Verb::Get || before == "to"),

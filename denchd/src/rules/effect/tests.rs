@@ -14,7 +14,7 @@ fn readers_run_wherever_their_verb_stands() {
     for action in "GET_INVOICE LIST_SHIPMENTS SHIPMENTS_LIST TICKETS_GET_BY_ID BATCH_FETCH_ROWS RECIPE_SEARCH
         RETRIEVE_A_REFUND LOOKUP_PARCEL DESCRIBE_TABLE GETPROFILE GET_MERGE_REQUEST LIST_OPEN_ORDERS
         GET_UPLOAD_STATUS LIST_STATUS_UPDATES GET_ADD_ONS PERFORM_A_SEARCH ACME_APP_LIST_ROOMS GET_PUBLIC_SSH_KEY
-        GET_NEXT_PAGE_TOKEN GET_PASSWORD_POLICY FIND_ROOM_BY_TOKEN GET_DESIGN"
+        GET_NEXT_PAGE_TOKEN GET_PASSWORD_POLICY FIND_ROOM_BY_TOKEN GET_DESIGN COUNT_ROWS RUN_REPORT"
         .split_whitespace()
     {
         let judgement = judged(action, "", UNTAGGED);
@@ -27,7 +27,7 @@ fn writers_ask_whatever_their_hints_claim() {
     for action in "DELETE_LIST REPLY_TO_THREAD FIND_REPLACE FIND_AND_UPDATE GET_OR_CREATE_USER MARK_AS_READ
         MAILING_LIST_INSERT LIST_ITEM_UPDATE LIST_ADD_MEMBER SEARCH_INDEX_DELETE SAVE_SEARCH UNFOLLOW_A_LIST
         CREATE_BUDGET FORGET_DEVICE RESEND_RECEIPT RE_RUN_JOB DEACTIVATE_USER UPDATES_A_ROW CREATEROOM CHECK_IN_GUEST
-        COMMENT_ON_TICKET CONVERT_LEAD RESOLVE_INCIDENT PERMANENTLY_REMOVE_FILE VIEW_CREATE"
+        COMMENT_ON_TICKET CONVERT_LEAD RESOLVE_INCIDENT PERMANENTLY_REMOVE_FILE VIEW_CREATE RETURN_ORDER READ_AND_BURN"
         .split_whitespace()
     {
         for hints in [UNTAGGED, READ_ONLY] {
@@ -63,6 +63,8 @@ fn the_description_is_a_second_witness() {
         ("QUERY_BOARD", "Queries a board for its cards.", false),
         ("CONTACT_LIST", "Deprecated: use the other one. Lists all contacts.", false),
         ("GET_JOB", "Retrieves a job. Use it before you update or delete one.", false),
+        ("USERS_INFO", "Gets information about a user.", false),
+        ("USERS_INFO", "Sets information about a user.", true),
         ("GET_TIME", "Note: rate limits apply.", false),
     ] {
         assert_eq!(judged(action, description, UNTAGGED).asks, asks, "{action}: {description}");
