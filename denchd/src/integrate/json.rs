@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use jsonc_parser::{ParseOptions, json};
 
+use super::{NAME_IS_TAKEN, Variables};
+
 /// Says what is wrong with the file.
 type Result<T> = std::result::Result<T, String>;
 
@@ -15,7 +17,7 @@ pub enum Entry {
     Server {
         command: String,
         args: Vec<String>,
-        env: Vec<(&'static str, String)>,
+        env: Variables,
     },
     Hook {
         event: &'static str,
@@ -53,10 +55,18 @@ pub fn add(text: &str, entries: &[Entry], theirs: &mut Theirs) -> Result<String>
         match entry {
             Entry::Server { command, args, env } => {
                 let server = object(&root, &["mcpServers", "dench"])?;
+                if server.get("url").is_some() {
+                    return Err(NAME_IS_TAKEN.into());
+                }
                 set(&server, "command", command.into(), command.as_str().into());
                 set(&server, "args", args.clone().into(), args.clone().into());
                 for (name, value) in env {
-                    set(&object(&server, &["env"])?, name, value.into(), value.as_str().into());
+                    match value {
+                        Some(value) => {
+                            set(&object(&server, &["env"])?, name, value.into(), value.as_str().into())
+                        }
+                        None => find(&server, &["env", name])?.into_iter().for_each(CstObjectProp::remove),
+                    }
                 }
             }
             Entry::Hook { command, item, .. } => {
@@ -89,7 +99,7 @@ pub fn remove(text: &str, entries: &[Entry], theirs: &Theirs) -> Result<String> 
     for entry in entries {
         let Some(holder) = find(&root, &entry.path())? else { continue };
         match (entry, holder.object_value(), holder.array_value()) {
-            (Entry::Server { .. }, Some(servers), _) => {
+            (Entry::Server { .. }, Some(servers), _) if find(&servers, &["dench", "url"])?.is_none() => {
                 servers.get("dench").into_iter().for_each(CstObjectProp::remove)
             }
             (Entry::Hook { .. }, _, Some(items)) => {

@@ -115,8 +115,11 @@ fn cursor_hooks(setup: &Setup) -> Vec<Entry> {
 
 fn hook_command(setup: &Setup) -> String {
     let quote = |word: &str| shlex::try_quote(word).expect("paths and flags hold no NUL").into_owned();
-    let mut words: Vec<String> =
-        setup.variables.iter().map(|(name, value)| format!("{name}={}", quote(value))).collect();
+    let mut words: Vec<String> = setup
+        .variables
+        .iter()
+        .filter_map(|(name, value)| Some(format!("{name}={}", quote(value.as_ref()?))))
+        .collect();
     words.push(quote(&setup.program));
     words.extend(setup.arguments(&["hook", setup.harness.name()]).iter().map(|word| quote(word)));
     words.extend(setup.project.iter().map(|_| "--project".to_owned()));

@@ -19,6 +19,8 @@ use proto::hooks::{Harness, Integrate};
 use proto::{Code, Error, Result};
 
 const SKILL_MARK: &str = "<!-- Written by `dench integrate`. Delete this line to keep your own changes. -->";
+/// A command beside its address would make an entry that the agent refuses.
+const NAME_IS_TAKEN: &str = "It has a remote MCP server named \"dench\", which needs another name";
 /// In [`Theirs`], stands for the file itself.
 const WHOLE_FILE: &str = "";
 
@@ -36,6 +38,10 @@ pub struct Flags {
     pub json: bool,
 }
 
+/// What the hook and the server need to find the daemon. One without a value is taken out of the server's
+/// entry, or the two could end up at different daemons.
+type Variables = [(&'static str, Option<String>); 2];
+
 pub struct Setup {
     harness: Harness,
     project: Option<PathBuf>,
@@ -43,7 +49,7 @@ pub struct Setup {
     home: Home,
     program: String,
     flags: Vec<String>,
-    variables: Vec<(&'static str, String)>,
+    variables: Variables,
 }
 
 impl Setup {
@@ -52,29 +58,24 @@ impl Setup {
         let user_home = std::env::home_dir().ok_or_else(|| {
             Error::new(Code::InvalidConfig, "This user has no home folder.").next("Set HOME to a folder.")
         })?;
-        let mut setup = Self {
+        let here = || std::env::current_dir().map_err(Error::internal);
+        let project: Option<PathBuf> =
+            flags.request.project.then(here).transpose()?.map(|here| dench::client::work_tree(&here).into());
+        // An editor started from the desktop has neither the shell's PATH nor its variables. A project's files
+        // are shared, and so can name neither.
+        let own = |path: &Path| project.is_none().then(|| path.display().to_string());
+        Ok(Self {
             harness: flags.request.harness,
-            project: None,
-            program: "dench".into(),
+            program: own(&disk::lasting_path(&flags.program)).unwrap_or("dench".into()),
             flags: flags.pass.clone(),
-            variables: Vec::new(),
+            variables: [
+                ("DENCH_HOME", own(&home.root).filter(|_| home.root != user_home.join(".dench"))),
+                ("DENCH_SOCKET", variable("DENCH_SOCKET").and(own(&home.socket))),
+            ],
+            project,
             user_home,
             home,
-        };
-        if flags.request.project {
-            setup.project =
-                Some(dench::client::work_tree(&std::env::current_dir().map_err(Error::internal)?).into());
-            return Ok(setup);
-        }
-        // An editor started from the desktop has neither the shell's PATH nor its variables.
-        setup.program = disk::lasting_path(&flags.program).display().to_string();
-        if setup.home.root != setup.user_home.join(".dench") {
-            setup.variables.push(("DENCH_HOME", setup.home.root.display().to_string()));
-        }
-        setup.variables.extend(
-            variable("DENCH_SOCKET").map(|_| ("DENCH_SOCKET", setup.home.socket.display().to_string())),
-        );
-        Ok(setup)
+        })
     }
 
     fn base(&self) -> &Path {

@@ -2,7 +2,7 @@
 
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
-use super::Setup;
+use super::{NAME_IS_TAKEN, Setup};
 
 /// Says what is wrong with the file.
 type Result<T> = std::result::Result<T, String>;
@@ -14,12 +14,19 @@ const PASSED_ON: [&str; 6] =
 pub fn add(text: &str, setup: &Setup) -> Result<String> {
     edit(text, |document| {
         let server = table(table(document.as_table_mut(), "mcp_servers")?, "dench")?;
+        if server.contains_key("url") {
+            return Err(NAME_IS_TAKEN.into());
+        }
         set(server, "command", setup.program.as_str().into());
         set(server, "args", Array::from_iter(setup.arguments(&["mcp"])).into());
         server.entry("env_vars").or_insert(Array::from_iter(PASSED_ON).into());
         for (name, value) in &setup.variables {
-            server.entry("env").or_insert(InlineTable::new().into());
-            set(table(server, "env")?, name, value.into());
+            if let Some(value) = value {
+                server.entry("env").or_insert(InlineTable::new().into());
+                set(table(server, "env")?, name, value.into());
+            } else if let Some(env) = server.get_mut("env").and_then(Item::as_table_like_mut) {
+                env.remove(name);
+            }
         }
         Ok(())
     })
@@ -28,7 +35,9 @@ pub fn add(text: &str, setup: &Setup) -> Result<String> {
 pub fn remove(text: &str) -> Result<String> {
     edit(text, |document| {
         let servers = document.get_mut("mcp_servers").and_then(Item::as_table_like_mut);
-        let removed = servers.and_then(|servers| servers.remove("dench"));
+        let ours =
+            servers.filter(|servers| servers.get("dench").is_some_and(|server| server.get("url").is_none()));
+        let removed = ours.and_then(|servers| servers.remove("dench"));
         // The comments above a table belong to it in this library, but Dench wrote none of them.
         let above = removed.as_ref().and_then(|server| server.as_table()?.decor().prefix()?.as_str());
         if let Some(comments) = above.filter(|above| above.contains('#')) {

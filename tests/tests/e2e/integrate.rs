@@ -156,11 +156,14 @@ fn a_file_that_cannot_be_parsed_is_named_and_nothing_is_written() {
         ("cursor", ".cursor/hooks.json", "[]"),
         ("codex", ".codex/config.toml", "model = \n"),
         ("codex", ".codex/config.toml", "mcp_servers = 3\n"),
+        ("codex", ".codex/config.toml", "[mcp_servers.dench]\nurl = 'https://a.test'\n"),
+        ("cursor", ".cursor/mcp.json", r#"{"mcpServers": {"dench": {"url": "https://a.test"}}}"#),
     ] {
         let world = World::empty();
         write(&world, file, content);
         let before = snapshot(&world.path(""));
         assert!(world.run("integrate").arg(agent).fails("invalid_config").contains(file));
+        world.run("integrate --remove").arg(agent).finish();
         assert_eq!(snapshot(&world.path("")), before);
     }
 }
@@ -185,4 +188,16 @@ fn links_modes_and_moved_folders_are_respected() {
     let hook =
         text(&read_json(&world, "codex/hooks.json")["hooks"]["SessionStart"][0]["hooks"][0]["command"]);
     assert!(hook.starts_with(&format!("DENCH_HOME='{}' ", world.path("my state").display())), "{hook}");
+}
+
+#[test]
+fn a_home_that_is_no_longer_used_leaves_the_server_too() {
+    for (agent, file) in [("claude-code", ".claude.json"), ("codex", ".codex/config.toml")] {
+        let world = World::empty();
+        let names_it = || fs::read_to_string(world.path(file)).unwrap().contains("elsewhere");
+        world.run("integrate").arg(agent).env("DENCH_HOME", world.path("elsewhere")).json();
+        assert!(names_it());
+        world.run("integrate").arg(agent).json();
+        assert!(!names_it());
+    }
 }
