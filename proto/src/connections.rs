@@ -19,6 +19,7 @@ operations! {
 
 /// The status of an account that calls can use. The others are the gateway's own words, such as `EXPIRED`.
 pub const ACTIVE: &str = "ACTIVE";
+const AUTHORIZATION: &str = "Authorization";
 
 requests! {
     #[derive(Default)]
@@ -113,6 +114,9 @@ messages! {
     pub struct OAuthClient {
         pub id: String,
         pub secret: Option<Secret>,
+        /// It is given tokens in its own name, by the client credentials grant, and nobody signs in.
+        #[serde(default)]
+        pub is_service: bool,
     }
 
     #[derive(Default)]
@@ -144,6 +148,9 @@ messages! {
     pub struct Account {
         pub id: String,
         pub status: String,
+        /// What its owner calls it at the gateway.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub alias: Option<String>,
     }
 }
 
@@ -155,14 +162,28 @@ impl App {
 
 impl Remote {
     pub fn new(url: impl Into<String>, token: Option<Secret>, client: Option<OAuthClient>) -> Self {
-        let bearer = |token: Secret| {
+        let mut remote = Self { url: url.into(), headers: BTreeMap::new(), client };
+        remote.set_token(token);
+        remote
+    }
+
+    pub fn has_token(&self) -> bool {
+        self.headers.keys().any(|name| name.eq_ignore_ascii_case(AUTHORIZATION))
+    }
+
+    /// A token may have been pasted with its `Bearer`.
+    pub fn set_token(&mut self, token: Option<Secret>) {
+        self.headers.retain(|name, _| !name.eq_ignore_ascii_case(AUTHORIZATION));
+        if let Some(token) = token {
             let token = token.expose().trim();
-            (
-                "Authorization".into(),
-                Secret::new(format!("Bearer {}", token.strip_prefix("Bearer ").unwrap_or(token))),
-            )
-        };
-        Self { url: url.into(), headers: token.map(bearer).into_iter().collect(), client }
+            let scheme = token.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+            let token = scheme.map_or(token, |(_, token)| token.trim());
+            self.headers.insert(AUTHORIZATION.into(), Secret::new(format!("Bearer {token}")));
+        }
+    }
+
+    pub fn service(&self) -> Option<&OAuthClient> {
+        self.client.as_ref().filter(|client| client.is_service)
     }
 }
 

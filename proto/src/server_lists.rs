@@ -1,13 +1,15 @@
 //! Reads the lists of MCP servers that Claude Code, Claude Desktop, Cursor, VS Code and Codex keep.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::connections::{AddMcpServer, ImportMcpServers, OAuthClient, Program, Remote, Server, Skipped};
 use crate::{Error, Result, Secret};
+
+const SWITCHED_OFF: &str = "it is switched off there";
 
 /// Where a list was found, which its variables and relative paths refer to.
 pub struct Origin<'a> {
@@ -56,12 +58,22 @@ enum Scalar {
 pub fn parse(text: &str, origin: &Origin) -> Result<ImportMcpServers> {
     let document = document(text.trim_start_matches('\u{feff}'))?;
     let mut import = ImportMcpServers::default();
-    for (name, (entry, project)) in entries(&document, origin.project) {
-        let origin = Origin { project: &project, basics: origin.basics.clone(), ..*origin };
-        match Entry::deserialize(entry)
-            .map_err(|cause| cause.to_string())
-            .and_then(|entry| origin.server(entry))
-        {
+    let mut named = BTreeMap::new();
+    for (name, entry, project) in entries(&document, origin.project) {
+        let switched_off = document["projects"][&*project.to_string_lossy()]["disabledMcpServers"].as_array();
+        let origin = Origin { project, basics: origin.basics.clone(), ..*origin };
+        let server = match named.get(name) {
+            Some(first) if *first == entry => continue,
+            Some(_) => Err(format!("the one for {} has the name of another", project.display())),
+            None if switched_off.is_some_and(|names| names.contains(&name.into())) => {
+                Err(SWITCHED_OFF.into())
+            }
+            None => Entry::deserialize(entry)
+                .map_err(|cause| cause.to_string())
+                .and_then(|entry| origin.server(entry)),
+        };
+        named.entry(name).or_insert(entry);
+        match server {
             Ok(server) => import.servers.push(AddMcpServer { toolkit: name.to_owned(), server }),
             Err(reason) => import.skipped.push(Skipped { name: name.to_owned(), reason }),
         }
@@ -90,26 +102,22 @@ fn document(text: &str) -> Result<Value> {
     })
 }
 
-/// Each server's entry and project. Of two with one name, the one for this project wins, as in Claude Code.
-fn entries<'a>(document: &'a Value, project: &Path) -> BTreeMap<&'a str, (&'a Value, PathBuf)> {
-    let projects = || document["projects"].as_object().into_iter().flatten();
-    let scoped =
-        |(folder, settings): (&'a String, &'a Value)| (&settings["mcpServers"], PathBuf::from(folder));
-    let own = [
+/// Each server's name, entry and project, in the order in which they may claim a name. As in Claude Code,
+/// this project's come before the user's. Those of other projects come last.
+fn entries<'a>(document: &'a Value, here: &'a Path) -> impl Iterator<Item = (&'a str, &'a Value, &'a Path)> {
+    let projects = document["projects"].as_object().into_iter().flatten();
+    let (ours, others): (Vec<_>, Vec<_>) = projects
+        .map(|(folder, settings)| (&settings["mcpServers"], Path::new(folder)))
+        .partition(|(_, folder)| *folder == here);
+    let general = [
         &document["mcpServers"],
         &document["servers"],
         &document["mcp"]["servers"],
         &document["mcp_servers"],
     ];
-    let lists = (projects().map(scoped))
-        .chain(own.map(|list| (list, project.to_owned())))
-        .chain(projects().filter(|(folder, _)| Path::new(folder) == project).map(scoped));
-    let mut entries = BTreeMap::new();
-    for (list, project) in lists {
-        let named = list.as_object().into_iter().flatten();
-        entries.extend(named.map(|(name, entry)| (name.as_str(), (entry, project.clone()))));
-    }
-    entries
+    ours.into_iter().chain(general.map(|list| (list, here))).chain(others).flat_map(|(list, project)| {
+        list.as_object().into_iter().flatten().map(move |(name, entry)| (name.as_str(), entry, project))
+    })
 }
 
 /// The error is why the server is left out.
@@ -118,7 +126,7 @@ type Reading<T> = std::result::Result<T, String>;
 impl Origin<'_> {
     fn server(&self, entry: Entry) -> Reading<Server> {
         if entry.disabled || entry.enabled == Some(false) {
-            return Err("it is switched off there".into());
+            return Err(SWITCHED_OFF.into());
         }
         match (&entry.command, &entry.url, entry.transport.to_lowercase().as_str()) {
             (_, _, old @ ("sse" | "ws")) => {
@@ -175,7 +183,8 @@ impl Origin<'_> {
             names.iter().find_map(|name| entry.oauth[name].as_str()).map(|text| self.expand(text)).transpose()
         };
         let secret = oauth(["clientSecret", "CLIENT_SECRET"])?.map(Secret::new);
-        let client = oauth(["clientId", "CLIENT_ID"])?.map(|id| OAuthClient { id, secret });
+        let client =
+            oauth(["clientId", "CLIENT_ID"])?.map(|id| OAuthClient { id, secret, is_service: false });
         Ok(Remote { url: self.expand(url)?, headers, client })
     }
 
@@ -285,6 +294,24 @@ mod tests {
         for (at, word) in ["UNSET", "switched off", "sse", "invalid type"].iter().enumerate() {
             assert!(import["skipped"][at]["reason"].as_str().unwrap().contains(word), "{import}");
         }
+    }
+
+    #[test]
+    fn claude_codes_projects_switch_servers_off_and_share_names() {
+        let list = |command: &str| json!({"db": {"command": command}});
+        let home = json!({"mcpServers": {"mail": {"command": "m"}}, "projects": {
+            "/other": {"mcpServers": list("theirs")},
+            "/same": {"mcpServers": list("ours")},
+            "/site": {"mcpServers": list("ours"), "disabledMcpServers": ["mail"]},
+        }});
+        let import = read(&home.to_string()).unwrap();
+        assert_eq!(import["servers"].as_array().unwrap().len(), 1);
+        assert_eq!(import["servers"][0]["server"]["local"]["command"], json!(["ours"]));
+        let skipped = json!([
+            {"name": "mail", "reason": SWITCHED_OFF},
+            {"name": "db", "reason": "the one for /other has the name of another"},
+        ]);
+        assert_eq!(import["skipped"], skipped);
     }
 
     #[test]

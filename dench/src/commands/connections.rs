@@ -115,6 +115,9 @@ pub struct AddFlags {
     /// The id of your own OAuth app at the server; its secret is asked for
     #[arg(long, value_name = "ID", requires = "url")]
     client_id: Option<String>,
+    /// Let that app act in its own name, so that nobody signs in
+    #[arg(long, requires = "client_id")]
+    client_credentials: bool,
     /// A local server's command line
     #[arg(last = true, required_unless_present = "url")]
     command: Vec<String>,
@@ -152,7 +155,8 @@ impl AddFlags {
             let folder = std::env::current_dir().ok();
             return Ok(Server::Local(Program { command: self.command, folder, environment }));
         };
-        let client = self.client_id.map(|id| OAuthClient { id, secret: client_secret(secrets) });
+        let is_service = self.client_credentials;
+        let client = self.client_id.map(|id| OAuthClient { id, secret: client_secret(secrets), is_service });
         let takes_token = client.is_none() && self.header.is_empty();
         let token =
             takes_token.then(|| secrets.read_optional("Token (blank to sign in, or for none)")).flatten();

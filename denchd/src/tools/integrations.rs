@@ -64,3 +64,8 @@ impl Integration {
 pub fn find(toolkit: &str) -> Option<&'static Integration> {
     LISTED.iter().find(|listed| listed.toolkit.replace('_', "") == toolkit.replace('_', ""))
 }
+
+/// A toolkit's name as people write it.
+pub fn title(toolkit: &str) -> &str {
+    find(toolkit).map_or(toolkit, |listed| listed.title)
+}

@@ -33,6 +33,8 @@ pub struct Project {
     /// The queries put to its search.
     pub searches: Vec<String>,
     pub revoked: Vec<String>,
+    /// Answers every request for the accounts with HTTP 503, and counts them.
+    pub outage: Option<usize>,
     configs: Vec<Value>,
     url: String,
 }
@@ -125,6 +127,10 @@ impl Project {
                     "INITIATED",
                 );
                 json!({"connected_account_id": id, "redirect_url": format!("{}/link/{id}", self.url)})
+            }
+            ("GET", ["connected_accounts"]) if let Some(requests) = &mut self.outage => {
+                *requests += 1;
+                return Some(refusal(StatusCode::SERVICE_UNAVAILABLE, "Down for now"));
             }
             ("GET", ["connected_accounts"]) => {
                 page(self.accounts.iter().filter(|account| wanted("user_ids", &account["user_id"])), query)

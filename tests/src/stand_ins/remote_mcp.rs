@@ -25,14 +25,22 @@ pub struct Vendor {
     pub token: Option<String>,
     /// Works once, as at vendors that rotate them.
     pub refresh_token: Option<String>,
+    /// Tokens that were asked for without a sign-in.
     pub refreshes: usize,
     /// The token endpoint answers 503.
     pub is_down: bool,
     /// Speaks only the revision of 2026-07-28, which has no `initialize`.
     pub is_stateless: bool,
-    pub tools: Vec<Value>,
+    /// Wants the token only for a call.
+    pub lists_to_anyone: bool,
+    /// Another origin for the sign-in and the tokens than the issuer's, as Slack has.
+    pub sign_in_origin: Option<String>,
+    /// Another origin for the tokens alone.
+    pub token_origin: Option<String>,
     /// The name of every tool that was called.
     pub calls: Vec<String>,
+    /// At first, the server's own origin.
+    pub issuer: String,
     origin: String,
 }
 
@@ -41,10 +49,7 @@ type Parameters = HashMap<String, String>;
 
 impl RemoteMcp {
     pub fn start(token: Option<&str>) -> Self {
-        let tools = ["list_issues", "create_issue", "create_then_fail"]
-            .map(|name| json!({"name": name, "inputSchema": {"type": "object"}}))
-            .into();
-        let state = Arc::new(Mutex::new(Vendor { token: token.map(Into::into), tools, ..Vendor::default() }));
+        let state = Arc::new(Mutex::new(Vendor { token: token.map(Into::into), ..Vendor::default() }));
         let routes = Router::new()
             .route("/mcp", post(rpc))
             .route("/.well-known/oauth-protected-resource/mcp", get(resource_metadata))
@@ -54,6 +59,7 @@ impl RemoteMcp {
             .route("/token", post(issue_token));
         let server = Server::start(routes.with_state(state.clone()));
         state.lock().unwrap().origin = server.url.clone();
+        state.lock().unwrap().issuer = server.url.clone();
         Self { url: format!("{}/mcp", server.url), state, _server: server }
     }
 
@@ -65,6 +71,7 @@ impl RemoteMcp {
 async fn rpc(State(vendor): State<Shared>, headers: HeaderMap, Json(request): Json<Value>) -> Response {
     let mut vendor = vendor.lock().unwrap();
     if let Some(token) = &vendor.token
+        && (!vendor.lists_to_anyone || request["method"] == "tools/call")
         && headers.get("authorization").is_none_or(|sent| *sent != format!("Bearer {token}"))
     {
         let challenge = format!(
@@ -82,7 +89,10 @@ async fn rpc(State(vendor): State<Shared>, headers: HeaderMap, Json(request): Js
         ("server/discover", true) => {
             json!({"supportedVersions": ["2026-07-28"], "capabilities": capabilities})
         }
-        ("tools/list", _) => json!({"tools": vendor.tools}),
+        ("tools/list", _) => {
+            let tool = |name| json!({"name": name, "inputSchema": {"type": "object"}});
+            json!({"tools": (["list_issues", "create_issue", "create_then_fail"].map(tool))})
+        }
         ("tools/call", _) => {
             let name = request["params"]["name"].as_str().unwrap();
             vendor.calls.push(name.into());
@@ -106,16 +116,18 @@ async fn rpc(State(vendor): State<Shared>, headers: HeaderMap, Json(request): Js
 }
 
 async fn resource_metadata(State(vendor): State<Shared>) -> Json<Value> {
-    let origin = &vendor.lock().unwrap().origin;
-    Json(json!({"resource": format!("{origin}/mcp"), "authorization_servers": [origin]}))
+    let Vendor { origin, issuer, .. } = &*vendor.lock().unwrap();
+    Json(json!({"resource": format!("{origin}/mcp"), "authorization_servers": [issuer]}))
 }
 
 async fn server_metadata(State(vendor): State<Shared>) -> Json<Value> {
-    let origin = &vendor.lock().unwrap().origin;
+    let Vendor { issuer, sign_in_origin, token_origin, .. } = &*vendor.lock().unwrap();
+    let sign_in = sign_in_origin.as_ref().unwrap_or(issuer);
+    let tokens = token_origin.as_ref().unwrap_or(sign_in);
     Json(json!({
-        "issuer": origin, "response_types_supported": ["code"], "code_challenge_methods_supported": ["S256"],
-        "authorization_endpoint": format!("{origin}/authorize"), "token_endpoint": format!("{origin}/token"),
-        "registration_endpoint": format!("{origin}/register"),
+        "issuer": issuer, "response_types_supported": ["code"], "code_challenge_methods_supported": ["S256"],
+        "authorization_endpoint": format!("{sign_in}/authorize"), "token_endpoint": format!("{tokens}/token"),
+        "registration_endpoint": format!("{issuer}/register"),
         "token_endpoint_auth_methods_supported": ["client_secret_post"],
     }))
 }
@@ -137,18 +149,18 @@ async fn issue_token(State(vendor): State<Shared>, Form(form): Form<Parameters>)
     if vendor.is_down {
         return StatusCode::SERVICE_UNAVAILABLE.into_response();
     }
-    let is_refresh = form["grant_type"] == "refresh_token";
-    vendor.refreshes += usize::from(is_refresh);
-    let granted = if is_refresh {
-        form.get("refresh_token") == vendor.refresh_token.as_ref()
-    } else {
-        form["code"] == "granted"
+    let granted = match form["grant_type"].as_str() {
+        "authorization_code" => form["code"] == "granted",
+        "refresh_token" => form.get("refresh_token") == vendor.refresh_token.as_ref(),
+        other => other == "client_credentials",
     };
+    vendor.refreshes += usize::from(form["grant_type"] != "authorization_code");
     if !granted || form.get("client_secret").is_none_or(|secret| secret != "client-secret") {
         return (StatusCode::BAD_REQUEST, Json(json!({"error": "invalid_grant"}))).into_response();
     }
     vendor.token = Some(format!("access-{}", vendor.refreshes));
-    vendor.refresh_token = Some(format!("refresh-{}", vendor.refreshes));
+    let is_for_a_person = form["grant_type"] != "client_credentials";
+    vendor.refresh_token = is_for_a_person.then(|| format!("refresh-{}", vendor.refreshes));
     Json(json!({"access_token": vendor.token, "refresh_token": vendor.refresh_token, "token_type": "Bearer", "expires_in": 3600}))
         .into_response()
 }

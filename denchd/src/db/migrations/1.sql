@@ -337,6 +337,8 @@ CREATE TABLE connections (
     status TEXT NOT NULL,
     -- How to reach it, as JSON that may hold secrets. NULL for an account at the gateway.
     config TEXT,
+    -- What its owner calls it at the gateway.
+    alias TEXT,
     PRIMARY KEY (workspace, toolkit, account)
 ) STRICT;
 

@@ -27,7 +27,6 @@ pub const DEFAULT_URL: &str = "https://backend.composio.dev";
 pub const NO_ACCOUNT: &str = "none";
 /// `apps` and some calls wait for the list, and can go on without it.
 const ACCOUNTS_PATIENCE: Duration = Duration::from_secs(10);
-const ACCOUNTS_KEEP_FOR: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
@@ -43,7 +42,7 @@ pub struct Gateway {
     key: HeaderValue,
     http: reqwest::Client,
     key_is_rejected: AtomicBool,
-    accounts_listed: Mutex<Option<Instant>>,
+    accounts_checked: Mutex<Option<Instant>>,
 }
 
 impl Gateway {
@@ -59,7 +58,7 @@ impl Gateway {
         })?;
         key.set_sensitive(true);
         let http = http::client(&base)?;
-        Ok(Self { settings, base, key, http, key_is_rejected: false.into(), accounts_listed: None.into() })
+        Ok(Self { settings, base, key, http, key_is_rejected: false.into(), accounts_checked: None.into() })
     }
 
     /// Fails if the gateway's latest answer refused the key. It sends nothing.
@@ -73,12 +72,13 @@ impl Gateway {
         Ok(accounts.map_err(|_| Fault::Interrupted("it does not answer".into()))??)
     }
 
-    pub fn note_accounts_checked(&self) {
-        *self.accounts_listed.lock() = Some(Instant::now());
+    /// What was last learnt of the accounts holds as of then. A failed call voids it.
+    pub fn note_accounts_checked(&self, at: Instant) {
+        *self.accounts_checked.lock() = Some(at);
     }
 
-    pub fn accounts_may_have_changed(&self) -> bool {
-        self.accounts_listed.lock().is_none_or(|at| at.elapsed() > ACCOUNTS_KEEP_FOR)
+    pub fn accounts_checked(&self) -> Option<Instant> {
+        *self.accounts_checked.lock()
     }
 
     pub async fn revoke(&self, account: &str) -> Result<()> {
@@ -168,7 +168,7 @@ impl Gateway {
             self.send_until_answered(request).await
         };
         if !answer.as_ref().is_ok_and(|execution| execution.successful) {
-            *self.accounts_listed.lock() = None;
+            *self.accounts_checked.lock() = None;
         }
         match answer {
             Ok(Execution { successful: true, data, .. }) => Ok(data),

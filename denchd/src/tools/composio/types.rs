@@ -58,6 +58,7 @@ impl From<Tool> for Definition {
 pub struct Account {
     pub id: String,
     pub toolkit: Slug,
+    pub alias: Option<String>,
     status: String,
     is_disabled: Option<bool>,
 }

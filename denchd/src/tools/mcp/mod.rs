@@ -4,7 +4,6 @@ pub mod oauth;
 mod process;
 mod session;
 
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -24,6 +23,7 @@ use crate::rules::{readable, redact};
 
 /// Long enough for `npx` to download the server first.
 const START_TIMEOUT: Duration = Duration::from_mins(2);
+const MOST_PAGES: usize = 1_000;
 /// Not every server says when its tools change.
 const TOOLS_KEEP_FOR: Duration = Duration::from_mins(1);
 
@@ -116,7 +116,10 @@ impl McpServer {
     }
 
     async fn session(&self, refused: Option<String>) -> Result<Arc<Session>, Problem> {
-        let mut line = self.line.clone().lock_owned().await;
+        let too_slow = |_| Problem::Other(Failure::timed_out(START_TIMEOUT));
+        // Without a limit here, callers would each wait out all the failed starts ahead of them.
+        let line = timeout(START_TIMEOUT, self.line.clone().lock_owned()).await;
+        let mut line = line.map_err(|late| self.before_the_call(too_slow(late)))?;
         if let (Server::Local(_), Some(session)) = (&line.server, line.open_session()) {
             line.used = Instant::now();
             return Ok(session);
@@ -126,17 +129,13 @@ impl McpServer {
         let opening = tokio::spawn(async move {
             let before = line.session.as_ref().map(Arc::downgrade).unwrap_or_default();
             let session = timeout(START_TIMEOUT, line.session(&listener, refused.as_deref())).await;
-            let session = session.map_err(|_| Problem::Other(Failure::timed_out(START_TIMEOUT)))??;
+            let session = session.map_err(too_slow)??;
             if !before.ptr_eq(&Arc::downgrade(&session)) {
                 tokio::spawn(close_when_idle(shared, Arc::downgrade(&session)));
             }
             Ok(session)
         });
-        let opened = opening.await.map_err(Error::internal)?;
-        opened.map_err(|problem| match problem {
-            Problem::Other(failure) => self.not_working(failure).into(),
-            other => other,
-        })
+        opening.await.map_err(Error::internal)?.map_err(|problem| self.before_the_call(problem))
     }
 
     /// A request that was refused for its token was not acted on, so even a write may go again with a new one.
@@ -171,6 +170,13 @@ impl McpServer {
         Err(Failure::NeverRan(error.next(format!("Run `dench tool connect {}`.", self.toolkit))))
     }
 
+    fn before_the_call(&self, problem: Problem) -> Problem {
+        match problem {
+            Problem::Other(failure) => self.not_working(failure).into(),
+            other => other,
+        }
+    }
+
     /// A failure on the way to a call, rather than of one.
     fn not_working(&self, failure: Failure) -> Error {
         let cause = match failure {
@@ -183,29 +189,33 @@ impl McpServer {
             .next("Try again later, or ask the human to check it.")
     }
 
-    async fn listing(&self) -> Result<Listing> {
-        let list = |session: Arc<Session>| async move {
-            let revision = self.listener.0.load(Ordering::Acquire);
-            let tools = timeout(START_TIMEOUT, session.peer().list_all_tools()).await;
-            let tools = tools.map_err(|_| Problem::Other(Failure::timed_out(START_TIMEOUT)))??;
-            Ok(Listing { tools: tools.into_iter().map(definition).collect(), revision })
-        };
-        self.request(list).await.map_err(|failure| self.not_working(failure))
+    async fn listing(&self, session: Arc<Session>) -> Result<Listing, Problem> {
+        let revision = self.listener.revision();
+        let tools = timeout(START_TIMEOUT, session.peer().list_all_tools_with_max_pages(MOST_PAGES)).await;
+        let tools = tools.map_err(|_| Problem::Other(Failure::timed_out(START_TIMEOUT)))??;
+        Ok(Listing { tools: tools.items.into_iter().map(definition).collect(), revision })
     }
 
-    async fn run(&self, call: Call) -> Result<Value, Failure> {
-        self.prepare().await.map_err(Failure::NeverRan)?;
-        // The server may have restarted, or announced a change, since the gate judged the tool.
-        if self.tools_may_have_changed() {
-            let tools = self.listing().await.map_err(Failure::NeverRan)?.tools;
-            if !tools.iter().any(|tool| tool.name == call.name && tool.digest() == call.definition) {
-                let error = Error::new(Code::ToolFailed, "The tool changed just before the call.");
-                return Err(Failure::NeverRan(error.next("Run it again, to have it judged afresh.")));
-            }
+    /// The server may have restarted, or announced a change, since the gate judged the tool.
+    async fn check_unchanged(&self, session: &Arc<Session>, call: &Call) -> Result<(), Problem> {
+        if !self.tools_may_have_changed() {
+            return Ok(());
         }
-        let request = &CallToolRequestParams::new(call.name).with_arguments(call.arguments);
+        let tools =
+            self.listing(session.clone()).await.map_err(|problem| self.before_the_call(problem))?.tools;
+        if tools.iter().any(|tool| tool.name == call.name && tool.digest() == call.definition) {
+            return Ok(());
+        }
+        let error = Error::new(Code::ToolFailed, "The tool changed just before the call.");
+        Err(error.next("Run it again, to have it judged afresh.").into())
+    }
+
+    async fn run(&self, call: &Call) -> Result<Value, Failure> {
         let send = |session: Arc<Session>| async move {
-            let result = timeout(call.timeout, session.peer().call_tool(request.clone())).await;
+            self.check_unchanged(&session, call).await?;
+            let request =
+                CallToolRequestParams::new(call.name.clone()).with_arguments(call.arguments.clone());
+            let result = timeout(call.timeout, session.peer().call_tool(request)).await;
             Ok(result.map_err(|_| Problem::Other(Failure::timed_out(call.timeout)))??)
         };
         let result = self.request(send).await?;
@@ -236,11 +246,13 @@ fn definition(tool: Tool) -> Definition {
 
 impl Provider for McpServer {
     fn list_tools(&self) -> BoxFuture<'_, Result<Listing>> {
-        Box::pin(self.listing())
+        Box::pin(async {
+            self.request(|session| self.listing(session)).await.map_err(|failure| self.not_working(failure))
+        })
     }
 
     fn call(&self, call: Call) -> BoxFuture<'_, Result<Value, Failure>> {
-        Box::pin(self.run(call))
+        Box::pin(async move { self.run(&call).await })
     }
 
     fn prepare(&self) -> BoxFuture<'_, Result<()>> {
@@ -248,12 +260,12 @@ impl Provider for McpServer {
     }
 
     fn tools_may_have_changed(&self) -> bool {
-        let latest = self.listener.0.load(Ordering::Acquire);
+        let latest = self.listener.revision();
         self.stored.lock().is_none_or(|(revision, at)| revision != latest || at.elapsed() > TOOLS_KEEP_FOR)
     }
 
     fn has_announced_changes(&self) -> bool {
-        let latest = self.listener.0.load(Ordering::Acquire);
+        let latest = self.listener.revision();
         let is_running = self.line.try_lock().is_ok_and(|line| line.open_session().is_some());
         is_running && self.stored.lock().is_some_and(|(revision, _)| revision != latest)
     }

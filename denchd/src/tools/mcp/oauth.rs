@@ -4,8 +4,8 @@ use futures_util::future::BoxFuture;
 use proto::connections::{OAuthClient, Remote};
 use proto::{Code, Error, Result, Secret};
 use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, CredentialStore, InMemoryCredentialStore, OAuthClientConfig,
-    StoredCredentials,
+    AuthError, AuthorizationManager, AuthorizationMetadata, ClientCredentialsConfig, CredentialStore,
+    InMemoryCredentialStore, OAuthClientConfig, StoredCredentials,
 };
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -47,8 +47,22 @@ async fn discover(
     http::require_private_channel(&url)?;
     let mut manager = AuthorizationManager::new(url).await.map_err(failed)?;
     let found = manager.resolve_metadata_from_challenge(access.challenge.as_deref()).await.map_err(failed)?;
-    for endpoint in [&found.metadata.authorization_endpoint, &found.metadata.token_endpoint] {
-        http::require_private_channel(&http::parse(endpoint)?)?;
+    let AuthorizationMetadata { issuer, authorization_endpoint, token_endpoint, .. } = &found.metadata;
+    let (sign_in_page, token_url) = (http::parse(authorization_endpoint)?, http::parse(token_endpoint)?);
+    http::require_private_channel(&sign_in_page)?;
+    http::require_private_channel(&token_url)?;
+    // Slack's sign-in is not at its issuer, and does not name it. A code that goes back to where it came from
+    // cannot reach the wrong server, which is what naming the issuer guards against.
+    manager.set_allow_missing_response_issuer(sign_in_page.origin() == token_url.origin());
+    // The library keeps a refresh token to its issuer, but would send a service's secret to any.
+    let known = access.grant.as_ref().and_then(|grant| grant.credentials.issuer.as_ref());
+    if remote.service().is_some()
+        && known.is_some_and(|known| known != issuer.as_ref().unwrap_or(token_endpoint))
+    {
+        let error = Error::new(Code::ToolFailed, "The server now names another issuer of tokens.");
+        return Err(
+            error.next("Ask the human to check that, and to add it again with `dench admin mcp add`.")
+        );
     }
     let store = InMemoryCredentialStore::new();
     manager.set_metadata(found.metadata);
@@ -90,7 +104,11 @@ impl Authorization {
                         "Give a token, or the id of an OAuth app made there with the redirect URL {redirect_url}."
                     ))
                 })?;
-                OAuthClient { id: config.client_id, secret: config.client_secret.map(Secret::new) }
+                OAuthClient {
+                    id: config.client_id,
+                    secret: config.client_secret.map(Secret::new),
+                    is_service: false,
+                }
             }
         };
         configure(&mut manager, &client, &redirect_url)?;
@@ -127,6 +145,9 @@ impl Tokens {
 
     /// The token to send, if there is one. It is refreshed first if it is about to expire, or was `refused`.
     pub async fn current(&mut self, remote: &Remote, refused: Option<&str>) -> Result<Option<String>> {
+        if let Some(client) = remote.service() {
+            return self.service_token(remote, client, refused).await.map(Some);
+        }
         let Some(grant) = &self.access.grant else { return Ok(None) };
         let (manager, store) = match self.manager.take() {
             Some(ready) => ready,
@@ -159,6 +180,37 @@ impl Tokens {
             // Anything else may pass, so the sign-in is kept.
             Err(cause) => Err(failed(cause)),
         }
+    }
+
+    /// A service has nothing to refresh: it asks for another token.
+    async fn service_token(
+        &mut self,
+        remote: &Remote,
+        client: &OAuthClient,
+        refused: Option<&str>,
+    ) -> Result<String> {
+        if let Some((manager, _)) = &self.manager
+            && let Ok(token) = manager.get_access_token().await
+            && refused != Some(&token)
+        {
+            return Ok(token);
+        }
+        let (mut manager, store) = discover(remote, &self.access).await?;
+        let mut scopes = manager.select_initial_scopes(&[]).await;
+        scopes.retain(|scope| scope != "offline_access");
+        let config = ClientCredentialsConfig::ClientSecret {
+            client_id: client.id.clone(),
+            client_secret: client.secret.as_ref().map_or("", Secret::expose).into(),
+            scopes,
+            resource: Some(http::parse(&remote.url)?.into()),
+        };
+        manager.configure_client_credentials(&config).map_err(failed)?;
+        manager.exchange_client_credentials(&config).await.map_err(failed)?;
+        let token = manager.get_access_token().await.map_err(failed)?;
+        let grant = |credentials| Grant { client: client.clone(), redirect_url: String::new(), credentials };
+        self.access.grant = store.load().await.map_err(failed)?.map(grant);
+        self.manager = Some((manager, store));
+        Ok(token)
     }
 
     pub async fn remember(&mut self, challenge: String, still_works: bool) -> Result<()> {

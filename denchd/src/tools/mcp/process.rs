@@ -32,6 +32,10 @@ impl Process {
         Program { command, folder, environment }: &Program,
     ) -> io::Result<(Self, (ChildStdout, ChildStdin))> {
         let (program, arguments) = command.split_first().ok_or(io::Error::other("its command is empty"))?;
+        // Or the error would blame the program.
+        if let Some(folder) = folder.as_ref().filter(|folder| !folder.is_dir()) {
+            return Err(io::Error::other(format!("its folder {} is not there", folder.display())));
+        }
         let mut warden = Command::new("/bin/sh");
         warden.args(["-c", WARDEN]).env_clear().process_group(0);
         let warden = warden.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;

@@ -27,9 +27,13 @@ pub struct Session {
 
 /// Counts the times that the tools may have changed.
 #[derive(Clone, Default)]
-pub struct Listener(pub Arc<AtomicU64>);
+pub struct Listener(Arc<AtomicU64>);
 
 impl Listener {
+    pub fn revision(&self) -> u64 {
+        self.0.load(Ordering::Acquire)
+    }
+
     pub fn note_change(&self) {
         self.0.fetch_add(1, Ordering::AcqRel);
     }

@@ -5,10 +5,9 @@ use axum::Router;
 use axum::extract::{Path, Query};
 use axum::response::Redirect;
 use axum::routing::{get, post};
-use proto::connections::{ACTIVE, AddMcpServer, App, Program, Remote, Server, SetGateway, basic_environment};
+use proto::connections::{ACTIVE, App, SetGateway};
 use proto::policy::Effect;
-use proto::{Error, Result, Secret, text};
-use serde::Deserialize;
+use proto::text;
 
 use crate::tools::integrations::{self, Integration, Route};
 use crate::web::frame::Frame;
@@ -16,7 +15,7 @@ use crate::web::replies::{Action, Page, Reply, render};
 use crate::web::requests::{Fields, Search, perform};
 use crate::web::{Web, filters};
 use crate::workspace::catalog::{self, Judged};
-use crate::workspace::connections::{self, gateway, servers};
+use crate::workspace::connections::{self, gateway};
 use crate::workspace::sign_ins::SignIn;
 
 const TOOLS_SHOWN: usize = 200;
@@ -29,11 +28,6 @@ pub fn routes() -> Router<Web> {
         .route("/apps/disconnect", perform(connections::disconnect, "Disconnected."))
         .route("/apps/gateway", post(set_gateway))
         .route("/apps/gateway/remove", perform(gateway::remove, "The key is forgotten."))
-        .route("/apps/servers", post(add_server))
-}
-
-fn title(toolkit: &str) -> &str {
-    integrations::find(toolkit).map_or(toolkit, |listed| listed.title)
 }
 
 #[derive(Template)]
@@ -81,7 +75,7 @@ async fn tools(
         total: usize,
     }
 
-    let (title, words) = (title(&toolkit).to_owned(), search.clone());
+    let (title, words) = (integrations::title(&toolkit).to_owned(), search.clone());
     let (tools, total) =
         sign_in.human.scan(move |view| catalog::judged(view, &toolkit, &words, TOOLS_SHOWN)).await?;
     render(Tools { frame: Frame::new(&sign_in.human, "apps").await?, title, search, tools, total })
@@ -89,61 +83,4 @@ async fn tools(
 
 async fn set_gateway(sign_in: SignIn, Fields(request): Fields<SetGateway>) -> Action {
     Ok(Reply::saying(gateway::set(sign_in.human.admin()?, request).await?.message))
-}
-
-#[derive(Deserialize)]
-struct ServerForm {
-    toolkit: String,
-    /// A command line, or a URL.
-    server: String,
-    token: Option<Secret>,
-    environment: Option<Secret>,
-}
-
-impl ServerForm {
-    fn server(self) -> Result<Server> {
-        let typed = self.server.trim();
-        if typed.split_whitespace().next().is_some_and(|first| first.contains("://")) {
-            return Ok(Server::Remote(Remote::new(typed, self.token, None)));
-        }
-        let command =
-            shlex::split(typed).ok_or_else(|| Error::invalid("The command has an unclosed quote."))?;
-        let mut environment = basic_environment();
-        let lines = self.environment.iter().flat_map(|lines| lines.expose().lines());
-        for (number, line) in (1..).zip(lines).filter(|(_, line)| !line.trim().is_empty()) {
-            let (name, value) = variable(line).ok_or_else(|| {
-                Error::invalid(format!("Line {number} of the variables is not NAME=value."))
-            })?;
-            environment.insert(name.into(), Secret::new(value));
-        }
-        Ok(Server::Local(Program { command, folder: std::env::home_dir(), environment }))
-    }
-}
-
-/// Also as people paste it from a shell or a `.env` file.
-fn variable(line: &str) -> Option<(&str, &str)> {
-    let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
-    let (name, value) = (name.trim(), value.trim());
-    let unquoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
-    (!name.is_empty() && !name.contains(' ')).then_some((name, unquoted.unwrap_or(value)))
-}
-
-async fn add_server(sign_in: SignIn, Fields(form): Fields<ServerForm>) -> Action {
-    let owner = sign_in.human.owner()?;
-    Ok(servers::add(owner, AddMcpServer { toolkit: form.toolkit.clone(), server: form.server()? })
-        .await?
-        .into())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn variables_are_read_as_people_paste_them() {
-        for line in ["KEY=a=b", " KEY = a=b\r", "export KEY=\"a=b\"", "KEY='a=b'"] {
-            assert_eq!(variable(line), Some(("KEY", "a=b")), "{line}");
-        }
-        assert_eq!(["KEY", "=a", "MY KEY=a"].map(variable), [None; 3]);
-    }
 }

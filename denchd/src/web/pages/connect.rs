@@ -40,7 +40,7 @@ async fn page(sign_in: SignIn, Path((workspace, typed)): Path<(String, String)>)
     let apps = connections::list((*human).clone(), ListApps { toolkit: Some(toolkit.clone()) }).await?;
     render(Connect {
         frame: Frame::new(&human, "apps").await?,
-        title: integrations::find(&toolkit).map_or(toolkit.clone(), |listed| listed.title.into()),
+        title: integrations::title(&toolkit).into(),
         is_connected: apps.iter().any(|app| app.connected),
         redirect_url: servers::redirect_url(&human.host),
         toolkit,

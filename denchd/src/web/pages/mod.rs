@@ -7,6 +7,7 @@ mod apps;
 mod connect;
 mod logins;
 mod people;
+mod servers;
 mod settings;
 mod sign_in;
 mod tasks;
@@ -32,6 +33,7 @@ pub fn routes() -> Router<Web> {
         .merge(connect::routes())
         .merge(logins::routes())
         .merge(people::routes())
+        .merge(servers::routes())
         .merge(settings::routes())
         .merge(sign_in::routes())
         .merge(tasks::routes())

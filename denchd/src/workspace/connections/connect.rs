@@ -35,8 +35,12 @@ pub async fn way(actor: &Actor, typed: &str) -> Result<(String, Way)> {
     let toolkit = actor.read(|view| toolkit_name(view, typed))?;
     let route = integrations::find(&toolkit).map_or(Route::GatewayOnly, |listed| listed.route);
     let needs_own_credentials = matches!(route, Route::OwnCredentials(_));
-    let way = match (actor.read(|view| stored::direct(view, &toolkit))?, route, gateway::current(actor)?) {
-        (Some((_, Direct::Mcp(mcp))), ..) => match mcp.server {
+    let direct = actor.read(|view| {
+        stored::direct_account(view, &toolkit)?
+            .map_or(Ok(None), |account| stored::direct(view, &toolkit, &account))
+    })?;
+    let way = match (direct, route, gateway::current(actor)?) {
+        (Some(Direct::Mcp(mcp)), ..) => match mcp.server {
             Server::Remote(remote) => {
                 Way::Server { remote, access: mcp.access.into(), needs_own_credentials }
             }
@@ -115,7 +119,7 @@ pub async fn connect(human: Human, request: ConnectApp) -> Result<Connected> {
 }
 
 async fn switch_on(admin: &Actor, toolkit: String) -> Result<Connected> {
-    let account = GatewayAccount { toolkit, id: NO_ACCOUNT.into(), status: ACTIVE.into() };
+    let account = GatewayAccount { toolkit, id: NO_ACCOUNT.into(), status: ACTIVE.into(), alias: None };
     let done = admin.write(move |change| {
         stored::save_gateway_account(change, &account)?;
         change.done(Kind::Admin, format!("Connected {}", account.toolkit))
@@ -132,13 +136,14 @@ async fn connect_server(
     access: Access,
     ConnectApp { token, client_id, client_secret, .. }: ConnectApp,
 ) -> Result<Connected> {
-    remote.headers.retain(|name, _| !name.eq_ignore_ascii_case("authorization"));
-    if token.is_some() {
-        remote.headers.extend(Remote::new("", token, None).headers);
-        let mcp = Mcp { server: Server::Remote(remote), access: Access::default() };
+    let client =
+        client_id.map(|id| OAuthClient { id: id.trim().into(), secret: client_secret, is_service: false });
+    remote.client = client.or(remote.client).filter(|_| token.is_none());
+    remote.set_token(token);
+    if remote.has_token() || remote.service().is_some() {
+        let access = if remote.has_token() { Access::default() } else { access };
+        let mcp = Mcp { server: Server::Remote(remote), access };
         return try_server(admin, toolkit, mcp).await?.store(admin).await.map(connected);
     }
-    let client = client_id.map(|id| OAuthClient { id: id.trim().into(), secret: client_secret });
-    remote.client = client.or(remote.client);
     begin_sign_in(admin, toolkit, remote, access).await
 }

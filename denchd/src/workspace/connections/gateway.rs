@@ -79,7 +79,7 @@ pub async fn set(admin: Admin, SetGateway { key, url, user_id }: SetGateway) -> 
         key: Secret::new(key.expose().trim()),
         url: typed("address", url)?.or(old_url.clone()).unwrap_or(composio::DEFAULT_URL.into()),
         user_id: typed("user id", user_id)?
-            .or(old_user)
+            .or(old_user.clone())
             .unwrap_or(format!("dench_{}", admin.workspace.info.id)),
     };
     let gateway = Arc::new(Gateway::new(settings.clone())?);
@@ -87,7 +87,7 @@ pub async fn set(admin: Admin, SetGateway { key, url, user_id }: SetGateway) -> 
     let syncing = live.syncing.lock().await;
     // A mistyped key must not replace one that works, but no network is no reason to refuse one.
     let (accounts, remark) = match gateway.accounts().await {
-        Ok(accounts) => (accounts, String::new()),
+        Ok(accounts) => (Some(accounts), String::new()),
         Err(error) if error.code == Code::InvalidGatewayApiKey => {
             return Err(Error::new(
                 error.code,
@@ -95,15 +95,19 @@ pub async fn set(admin: Admin, SetGateway { key, url, user_id }: SetGateway) -> 
             )
             .next("Copy the project's API key from Composio's dashboard, and try again."));
         }
-        Err(error) => (Vec::new(), format!(", unchecked. {error}")),
+        Err(error) => (None, format!(", unchecked. {error}")),
     };
+    // Unchecked, the same user's accounts stand, and another's must go.
+    let accounts = accounts.or((old_user.as_ref() != Some(&settings.user_id)).then(Vec::new));
     let done = admin.write(move |change| {
         if old_url.is_some_and(|old| old != settings.url) {
             forget(change)?;
         }
         change
             .run("INSERT OR REPLACE INTO gateways VALUES (?1, ?2)", &[&change.workspace, &Json(&settings)])?;
-        Differences::new(change, &accounts)?.apply(change)?;
+        if let Some(accounts) = &accounts {
+            Differences::new(change, accounts)?.apply(change)?;
+        }
         change.done(Kind::Admin, format!("Set the gateway key, for the user id {}{remark}", settings.user_id))
     });
     let done = done.await?;
@@ -125,6 +129,7 @@ pub async fn remove(admin: Admin, _: RemoveGateway) -> Result<Done> {
 fn forget(change: &Change) -> Result<()> {
     change.run("DELETE FROM gateways WHERE workspace = ?1", &[&change.workspace])?;
     change.run("DELETE FROM connections WHERE workspace = ?1 AND config IS NULL", &[&change.workspace])?;
+    change.run("DELETE FROM gateway_offers WHERE workspace = ?1", &[&change.workspace])?;
     let fetched = "DELETE FROM gateway_toolkits WHERE workspace = ?1 RETURNING toolkit";
     for toolkit in change.values::<String>(fetched, &[&change.workspace])? {
         catalog::store(change, &toolkit, Vec::new())?;
@@ -134,14 +139,27 @@ fn forget(change: &Change) -> Result<()> {
     Ok(())
 }
 
-/// Brings the stored accounts up to date. If the gateway is out of reach, they stand as they are.
-pub(super) async fn sync_if_reachable(actor: &Actor, gateway: &Arc<Gateway>) -> Result<()> {
+/// Brings the stored accounts up to date, unless they are within `max_age` of it. Callers who arrive together
+/// share a request. If the gateway is out of reach, the accounts stand as they are.
+pub(super) async fn sync(actor: &Actor, gateway: &Arc<Gateway>, max_age: Duration) -> Result<()> {
+    let asked = Instant::now();
+    let is_fresh =
+        || gateway.accounts_checked().is_some_and(|at| at + max_age >= asked) && gateway.check_key().is_ok();
+    if is_fresh() {
+        return Ok(());
+    }
     let _syncing = actor.workspace.providers.gateway.syncing.lock().await;
+    if is_fresh() {
+        return Ok(());
+    }
+    let began = Instant::now();
     let accounts = match gateway.accounts().await {
         Ok(accounts) => accounts,
         Err(error) if error.code == Code::InvalidGatewayApiKey => return Err(error),
         Err(error) => {
             tracing::warn!("could not list the gateway's accounts: {error}");
+            // Or each caller in the queue would wait for it in turn.
+            gateway.note_accounts_checked(Instant::now());
             return Ok(());
         }
     };
@@ -150,7 +168,7 @@ pub(super) async fn sync_if_reachable(actor: &Actor, gateway: &Arc<Gateway>) -> 
         actor.write(move |change| Differences::new(change, &accounts)?.apply(change)).await?;
         gateway_catalog::fill_in_background(actor);
     }
-    gateway.note_accounts_checked();
+    gateway.note_accounts_checked(began);
     Ok(())
 }
 
@@ -165,7 +183,7 @@ pub(super) async fn link(actor: &Actor, gateway: Arc<Gateway>, toolkit: &str) ->
         while started.elapsed() < LINK_LASTS {
             let pause = (started.elapsed() / 10).clamp(Duration::from_millis(500), Duration::from_secs(5));
             tokio::time::sleep(pause).await;
-            sync_if_reachable(&actor, &gateway).await?;
+            sync(&actor, &gateway, pause).await?;
             let accounts = actor.read(|view| stored::app(view, &toolkit))?.accounts;
             if accounts.iter().any(|known| known.id == account && !known.status.starts_with("INITIA")) {
                 break;

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use proto::{Code, Result};
+use tokio::sync::MutexGuard;
 
 use super::{discovery, gateway, not_connected, provider, stored, toolkit_name};
 use crate::tools::Provider;
@@ -29,7 +30,10 @@ fn due(view: &View, since: Timestamp) -> Result<Vec<String>> {
     for (toolkit, is_current) in
         view.all(fetched, &[&view.workspace, &since], |row| Ok((row.take()?, row.take()?)))?
     {
-        let _ = if is_current { toolkits.remove(&toolkit) } else { toolkits.insert(toolkit) };
+        match is_current {
+            true => toolkits.remove(&toolkit),
+            false => toolkits.insert(toolkit),
+        };
     }
     Ok(toolkits.into_iter().collect())
 }
@@ -58,10 +62,10 @@ pub(super) async fn fetch(
     stored.await
 }
 
-async fn fetch_due(actor: &Actor, since: Timestamp) -> Result<()> {
+/// One at a time, so that no toolkit is fetched twice.
+async fn fetch_due(actor: &Actor, since: Timestamp, _turn: MutexGuard<'_, ()>) -> Result<()> {
     let Some(gateway) = gateway::current(actor)? else { return Ok(()) };
     let live = &actor.workspace.providers.gateway;
-    let _fetching = live.fetching.lock().await;
     let toolkits = actor.read(|view| due(view, since))?;
     let any_due = !toolkits.is_empty();
     let fetches = stream::iter(toolkits).map(|toolkit| fetch(actor.clone(), gateway.clone(), toolkit, true));
@@ -81,7 +85,8 @@ async fn fetch_due(actor: &Actor, since: Timestamp) -> Result<()> {
 fn fetch_in_background(actor: &Actor, since: Timestamp) {
     let actor = actor.clone();
     tokio::spawn(actor.host.stopping.clone().run_until_cancelled_owned(async move {
-        if let Err(error) = fetch_due(&actor, since).await {
+        let turn = actor.workspace.providers.gateway.fetching.lock().await;
+        if let Err(error) = fetch_due(&actor, since, turn).await {
             tracing::warn!("could not fetch the gateway's catalog: {error}");
         }
     }));
@@ -94,15 +99,21 @@ pub(super) fn fill_in_background(actor: &Actor) {
 
 /// Waits for toolkits that are missing altogether. Old ones are good enough meanwhile.
 async fn fill(actor: &Actor) -> Result<()> {
-    let checked = &actor.workspace.providers.gateway.catalog_checked;
-    if checked.lock().is_some_and(|at| at.elapsed() < RECHECK_AFTER) {
+    let live = &actor.workspace.providers.gateway;
+    let was_just_checked = || live.catalog_checked.lock().is_some_and(|at| at.elapsed() < RECHECK_AFTER);
+    if was_just_checked() {
         return Ok(());
     }
     if actor.read(|view| due(view, Timestamp::UNIX_EPOCH))?.is_empty() {
-        *checked.lock() = Some(Instant::now());
+        *live.catalog_checked.lock() = Some(Instant::now());
         return Ok(());
     }
-    fetch_due(actor, Timestamp::UNIX_EPOCH).await
+    let turn = live.fetching.lock().await;
+    // If a fetch has just failed, the searches that queued behind it go on with whatever there is.
+    if was_just_checked() && actor.read(|view| catalog::has_tools(view, None))? {
+        return Ok(());
+    }
+    fetch_due(actor, Timestamp::UNIX_EPOCH, turn).await
 }
 
 pub fn refresh_old(dench: &Actor) -> Result<()> {
@@ -121,9 +132,9 @@ pub fn refresh_old(dench: &Actor) -> Result<()> {
 pub(super) async fn refresh_all(actor: &Actor) -> Result<()> {
     let since = Timestamp::now();
     if let Some(gateway) = gateway::current(actor)? {
-        gateway::sync_if_reachable(actor, &gateway).await?;
+        gateway::sync(actor, &gateway, Duration::ZERO).await?;
     }
-    fetch_due(actor, since).await
+    fetch_due(actor, since, actor.workspace.providers.gateway.fetching.lock().await).await
 }
 
 /// Brings in what a search needs, or says why it could find nothing. Returns the toolkit that was meant.
@@ -177,7 +188,7 @@ pub async fn bring_in_tool(actor: &Actor, slug: &str) -> Result<()> {
         return catalog::reload(actor, toolkit, &*provider(actor, toolkit)?).await;
     }
     let apps = actor.read(|view| stored::apps(view, None))?;
-    if let Some(app) = apps.iter().find(|app| app.provider != "composio" && begins(&app.toolkit)) {
+    if let Some(app) = apps.iter().find(|app| stored::is_direct_app(app) && begins(&app.toolkit)) {
         return Err(not_connected(&app.toolkit));
     }
     match (gateway::current(actor)?, LISTED.iter().find(|listed| begins(listed.toolkit))) {

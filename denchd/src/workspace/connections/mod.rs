@@ -12,6 +12,7 @@ mod stored;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub(super) use gateway_catalog::{bring_in_tool, prepare_search, refresh_old};
 use parking_lot::Mutex;
@@ -27,6 +28,9 @@ use crate::tokens::new_id;
 use crate::tools::composio::{NO_ACCOUNT, Toolkit};
 use crate::tools::vault::Vault;
 use crate::tools::{Listing, Provider, integrations};
+
+/// How long a call relies on the stored list of the gateway's accounts.
+const ACCOUNTS_KEEP_FOR: Duration = Duration::from_mins(1);
 
 pub fn routes(routes: &mut Routes) {
     routes.add(list).add(wait).add(disconnect);
@@ -87,18 +91,23 @@ fn not_connected(toolkit: &str) -> Error {
 }
 
 /// What serves a toolkit's tools, whether or not an account can call them.
-pub(super) fn provider(actor: &Actor, toolkit: &str) -> Result<Arc<dyn Provider>> {
+fn provider(actor: &Actor, toolkit: &str) -> Result<Arc<dyn Provider>> {
+    provider_of(actor, &actor.read(|view| stored::app(view, toolkit))?)
+}
+
+/// It goes by the account, so that a connection which has just replaced `app` cannot act on its approvals.
+fn provider_of(actor: &Actor, app: &App) -> Result<Arc<dyn Provider>> {
+    let toolkit = &app.toolkit;
+    let Some(account) = app.accounts.first().filter(|_| stored::is_direct_app(app)) else {
+        return Ok(Arc::new(Toolkit { gateway: gateway::required(actor, toolkit)?, name: toolkit.clone() }));
+    };
     let mut live = actor.workspace.providers.direct.lock();
-    if let Some((_, known)) =
-        actor.read(|view| direct_account(view, toolkit))?.and_then(|account| live.get(&account))
-    {
+    if let Some((_, known)) = live.get(&account.id) {
         return Ok(known.clone());
     }
-    let Some((account, direct)) = actor.read(|view| stored::direct(view, toolkit))? else {
-        return Ok(Arc::new(Toolkit { gateway: gateway::required(actor, toolkit)?, name: toolkit.into() }));
-    };
-    let provider = new_provider(actor, toolkit, &account, direct);
-    live.insert(account, (toolkit.into(), provider.clone()));
+    let direct = actor.read(|view| stored::direct(view, toolkit, &account.id))?;
+    let provider = new_provider(actor, toolkit, &account.id, direct.ok_or_else(|| not_connected(toolkit))?);
+    live.insert(account.id.clone(), (toolkit.clone(), provider.clone()));
     Ok(provider)
 }
 
@@ -116,22 +125,18 @@ pub(super) async fn choose(
     toolkit: &str,
     wanted: Option<&str>,
 ) -> Result<(Arc<dyn Provider>, String)> {
-    let pick = || pick_account(actor.read(|view| stored::app(view, toolkit))?, wanted);
-    let mut account = pick();
-    if !actor.read(|view| stored::is_direct(view, toolkit))? {
-        let gateway = gateway::required(actor, toolkit)?;
-        if account.is_err() || gateway.accounts_may_have_changed() || gateway.check_key().is_err() {
-            gateway::sync_if_reachable(actor, &gateway).await?;
-            account = pick();
-        }
+    let stored_app = || actor.read(|view| stored::app(view, toolkit));
+    let mut app = stored_app()?;
+    if !stored::is_direct_app(&app) {
+        let max_age = if pick_account(&app, wanted).is_ok() { ACCOUNTS_KEEP_FOR } else { Duration::ZERO };
+        gateway::sync(actor, &gateway::required(actor, toolkit)?, max_age).await?;
+        app = stored_app()?;
     }
-    let (account, provider) = (account?, provider(actor, toolkit)?);
-    // If the connection was replaced meanwhile, its provider must not act on the old account's approvals.
-    pick_account(actor.read(|view| stored::app(view, toolkit))?, Some(&account))?;
-    Ok((provider, account))
+    let account = pick_account(&app, wanted)?;
+    Ok((provider_of(actor, &app)?, account))
 }
 
-fn pick_account(app: App, wanted: Option<&str>) -> Result<String> {
+fn pick_account(app: &App, wanted: Option<&str>) -> Result<String> {
     let toolkit = &app.toolkit;
     let mut named = app.accounts.clone();
     if let Some(wanted) = wanted {
@@ -165,7 +170,7 @@ pub async fn list(actor: Actor, request: ListApps) -> Result<Vec<App>> {
         None => false,
     };
     if !is_direct && let Some(gateway) = gateway::current(&actor)? {
-        gateway::sync_if_reachable(&actor, &gateway).await?;
+        gateway::sync(&actor, &gateway, Duration::ZERO).await?;
     }
     actor.read(|view| match &toolkit {
         Some(toolkit) => Ok(vec![stored::app(view, toolkit)?]),
@@ -232,7 +237,7 @@ pub async fn disconnect(admin: Admin, request: Disconnect) -> Result<Done> {
         let what = request.account.map_or("connection".into(), |account| format!("account {account}"));
         return Err(Error::new(Code::NotConnected, format!("{toolkit} has no {what}.")));
     }
-    let is_direct = admin.read(|view| stored::is_direct(view, &toolkit))?;
+    let is_direct = stored::is_direct_app(&app);
     for account in app.accounts.iter().filter(|account| !is_direct && account.id != NO_ACCOUNT) {
         gateway::required(&admin, &toolkit)?.revoke(&account.id).await?;
     }

@@ -71,10 +71,16 @@ pub(super) async fn try_server(actor: &Actor, toolkit: String, mut mcp: Mcp) -> 
     mcp.access = provider.access().await;
     let listing = match (listed, &mcp.server) {
         (Err(error), Server::Remote(remote)) if error.code == Code::NotConnected => {
-            if remote.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization")) {
-                return Err(Error::new(Code::NotConnected, "The server does not accept that token.")
-                    .next("Give another, or none in order to sign in with a browser."));
+            if remote.has_token() || remote.service().is_some() {
+                return Err(Error::new(Code::NotConnected, "The server does not accept those credentials.")
+                    .next("Give others, or none in order to sign in with a browser."));
             }
+            None
+        }
+        // Google's servers list their tools to anyone, and want the sign-in only at a call.
+        (Ok(_), Server::Remote(remote))
+            if remote.client.is_some() && !remote.has_token() && mcp.access.grant.is_none() =>
+        {
             None
         }
         (listed, _) => Some(listed?),

@@ -13,6 +13,10 @@ use crate::tools::composio::{self, NO_ACCOUNT};
 use crate::tools::mcp::oauth::Access;
 use crate::workspace::{Change, View};
 
+/// The `provider` of a direct connection.
+const MCP: &str = "mcp";
+const BUILT_IN: &str = "builtin";
+
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Direct {
@@ -48,19 +52,19 @@ pub fn is_direct(view: &View, toolkit: &str) -> Result<bool> {
     Ok(direct_account(view, toolkit)?.is_some())
 }
 
-/// With its account.
-pub fn direct(view: &View, toolkit: &str) -> Result<Option<(String, Direct)>> {
-    let query = "SELECT account, config FROM connections WHERE workspace = ?1 AND toolkit = ?2 AND config IS NOT NULL";
-    view.one(query, &[&view.workspace, &toolkit], |row| Ok((row.take()?, row.take::<Json<_>>()?.0)))
+pub fn direct(view: &View, toolkit: &str, account: &str) -> Result<Option<Direct>> {
+    let query = "SELECT config FROM connections
+                 WHERE workspace = ?1 AND toolkit = ?2 AND account = ?3 AND config IS NOT NULL";
+    Ok(view.value(query, &[&view.workspace, &toolkit, &account])?.map(|Json(direct)| direct))
 }
 
 pub fn apps(view: &View, only: Option<&str>) -> Result<Vec<App>> {
     let filter = if only.is_some() { "AND toolkit = ?2" } else { "" };
     let query = format!(
-        "SELECT toolkit, provider, account, status FROM connections WHERE workspace = ?1 {filter} ORDER BY toolkit, account"
+        "SELECT toolkit, provider, account, status, alias FROM connections WHERE workspace = ?1 {filter} ORDER BY toolkit, account"
     );
     let rows: Vec<(String, String, Account)> = view.all(&query, &[&view.workspace, &only], |row| {
-        Ok((row.take()?, row.take()?, Account { id: row.take()?, status: row.take()? }))
+        Ok((row.take()?, row.take()?, Account { id: row.take()?, status: row.take()?, alias: row.take()? }))
     })?;
     let app = |rows: &[(String, String, Account)]| App {
         toolkit: rows[0].0.clone(),
@@ -69,6 +73,10 @@ pub fn apps(view: &View, only: Option<&str>) -> Result<Vec<App>> {
         accounts: rows.iter().map(|(.., account)| account.clone()).collect(),
     };
     Ok(rows.chunk_by(|one, other| one.0 == other.0).map(app).collect())
+}
+
+pub fn is_direct_app(app: &App) -> bool {
+    [MCP, BUILT_IN].contains(&app.provider.as_str())
 }
 
 pub fn app(view: &View, toolkit: &str) -> Result<App> {
@@ -84,7 +92,7 @@ pub fn save_direct(
     status: &str,
     direct: &Direct,
 ) -> Result<()> {
-    let provider = if matches!(direct, Direct::Mcp(_)) { "mcp" } else { "builtin" };
+    let provider = if matches!(direct, Direct::Mcp(_)) { MCP } else { BUILT_IN };
     change.run(
         "DELETE FROM connections WHERE workspace = ?1 AND toolkit = ?2",
         &[&change.workspace, &toolkit],
@@ -93,7 +101,7 @@ pub fn save_direct(
         "DELETE FROM gateway_toolkits WHERE workspace = ?1 AND toolkit = ?2",
         &[&change.workspace, &toolkit],
     )?;
-    let insert = "INSERT INTO connections VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+    let insert = "INSERT INTO connections VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL)";
     change.run(insert, &[&change.workspace, &toolkit, &account, &provider, &status, &Json(direct)]).map(drop)
 }
 
@@ -113,14 +121,15 @@ pub struct GatewayAccount {
     pub toolkit: String,
     pub id: String,
     pub status: String,
+    pub alias: Option<String>,
 }
 
 pub fn save_gateway_account(
     change: &Change,
-    GatewayAccount { toolkit, id, status }: &GatewayAccount,
+    GatewayAccount { toolkit, id, status, alias }: &GatewayAccount,
 ) -> Result<()> {
-    let save = "INSERT OR REPLACE INTO connections VALUES (?1, ?2, ?3, 'composio', ?4, NULL)";
-    change.run(save, &[&change.workspace, toolkit, id, status]).map(drop)
+    let save = "INSERT OR REPLACE INTO connections VALUES (?1, ?2, ?3, 'composio', ?4, NULL, ?5)";
+    change.run(save, &[&change.workspace, toolkit, id, status, alias]).map(drop)
 }
 
 /// How the gateway's list of accounts differs from the table.
@@ -131,15 +140,21 @@ pub struct Differences {
 
 impl Differences {
     pub fn new(view: &View, listed: &[composio::Account]) -> Result<Self> {
-        let query = "SELECT toolkit, account, status FROM connections
+        let query = "SELECT toolkit, account, status, alias FROM connections
                      WHERE workspace = ?1 AND config IS NULL AND account != ?2 ORDER BY toolkit, account";
         let mut known = view.all(query, &[&view.workspace, &NO_ACCOUNT], |row| {
-            Ok(GatewayAccount { toolkit: row.take()?, id: row.take()?, status: row.take()? })
+            Ok(GatewayAccount {
+                toolkit: row.take()?,
+                id: row.take()?,
+                status: row.take()?,
+                alias: row.take()?,
+            })
         })?;
         let mut changed = Vec::new();
         for account in listed {
             let toolkit = account.toolkit.slug.to_lowercase();
-            let account = GatewayAccount { toolkit, id: account.id.clone(), status: account.status().into() };
+            let (id, alias) = (account.id.clone(), account.alias.clone());
+            let account = GatewayAccount { toolkit, id, status: account.status().into(), alias };
             if known.binary_search(&account).is_err() && !is_direct(view, &account.toolkit)? {
                 changed.push(account);
             }

@@ -1,5 +1,5 @@
 use dench_tests::stand_ins::composio::{Composio, Fault, KEY, tool};
-use dench_tests::{Dench, World, eventually, text};
+use dench_tests::{Dench, World, at_once, eventually, text};
 use serde_json::json;
 
 use super::{approved, run, visit};
@@ -149,4 +149,17 @@ fn the_catalog_grows_on_demand_and_a_changed_tool_is_judged_afresh() {
     agent.run("tool refresh").json();
     agent.ask("tool run GITHUB_LIST_ISSUES");
     write().fails("approval_expired");
+}
+
+#[test]
+fn an_outage_loses_no_account_and_is_not_waited_out_by_each_call() {
+    let (world, composio) = connected();
+    let agent = world.agent("worker");
+    agent.run("tool refresh").json();
+    composio.project().outage = Some(0);
+    assert!(set_key(&world, &composio, KEY).text().contains("unchecked"));
+
+    composio.project().outage = Some(0);
+    at_once(8, |_| agent.run("tool run GITHUB_LIST_ISSUES").json());
+    assert_eq!(composio.project().outage, Some(3), "one request, tried three times");
 }

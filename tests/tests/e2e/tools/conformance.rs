@@ -15,7 +15,7 @@ const SCENARIOS: &str =
     auth/scope-omitted-when-undefined auth/scope-step-up auth/scope-retry-limit auth/token-endpoint-auth-basic
     auth/token-endpoint-auth-post auth/token-endpoint-auth-none auth/pre-registration
     auth/2025-03-26-oauth-endpoint-fallback auth/resource-mismatch
-    auth/offline-access-scope auth/offline-access-not-supported";
+    auth/offline-access-scope auth/offline-access-not-supported auth/client-credentials-basic";
 
 const RELAY: &str = r#"printf '%s\n%s' "$1" "$MCP_CONFORMANCE_CONTEXT" > address.part && mv address.part address
 while [ -e address ]; do sleep 0.1; done"#;
@@ -30,6 +30,9 @@ fn drive(world: &World, url: &str, context: &Value) {
     let mut add = world.admin("mcp add suite --url").arg(url).with_json();
     if let Some(id) = context["client_id"].as_str() {
         add = add.arg("--client-id").arg(id).stdin(text(&context["client_secret"]));
+    }
+    if context["name"] == "auth/client-credentials-basic" {
+        add = add.arg("--client-credentials");
     }
     sign_in(add.finish());
     world.admin("policy add allow 'SUITE_*'").json();

@@ -143,3 +143,20 @@ fn an_editors_list_is_imported_and_what_is_left_out_is_named() {
     assert!(answer(&world.agent("worker"), "GET_SETTINGS").contains("FROM_FILE"));
     assert!(import().exits(1).to_string().contains("connected already"));
 }
+
+#[test]
+fn a_server_whose_folder_is_gone_says_so() {
+    let world = World::ready();
+    let folder = world.path("branch");
+    std::fs::create_dir(&folder).unwrap();
+    world.admin("mcp add moody --").arg(binary("moody-mcp").display()).folder(&folder).json();
+    world.kill_daemon();
+    std::fs::remove_dir(&folder).unwrap();
+    assert!(
+        world
+            .agent("worker")
+            .run("tool run MOODY_GET_PID")
+            .fails("tool_failed")
+            .contains("branch is not there")
+    );
+}

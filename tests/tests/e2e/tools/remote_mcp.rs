@@ -93,3 +93,49 @@ fn without_a_gateway_a_listed_app_leads_to_its_vendors_server() {
         assert!(dashboard.page(&link[dashboard.url.len()..]).contains(host));
     }
 }
+
+#[test]
+fn a_sign_in_away_from_the_issuer_works_only_if_its_code_goes_back_there() {
+    let (world, server) = (World::ready(), RemoteMcp::start(Some("not issued yet")));
+    let origin = server.vendor().issuer.clone();
+    let sign_in = || visit(&world.admin("mcp add tracker --url").arg(&server.url).json()["url"]).1;
+    server.vendor().sign_in_origin = Some(origin.replace("127.0.0.1", "localhost"));
+    assert!(sign_in().contains("Connected tracker"));
+    server.vendor().token_origin = Some(origin);
+    assert!(sign_in().contains("Signing in to the server failed"));
+}
+
+#[test]
+fn your_own_app_signs_in_even_where_anyone_may_list_the_tools() {
+    let (world, server) = (World::ready(), RemoteMcp::start(Some("not issued yet")));
+    server.vendor().lists_to_anyone = true;
+    let add = world.admin("mcp add tracker --client-id client --url").arg(&server.url);
+    visit(&add.stdin("client-secret\n").json()["url"]);
+    world.agent("worker").run(READ).json();
+}
+
+#[test]
+fn a_service_gets_its_own_tokens_and_only_from_their_first_issuer() {
+    let (world, server) = (World::ready(), RemoteMcp::start(Some("not issued yet")));
+    let agent = world.agent("worker");
+    let add = |secret: &str| {
+        world
+            .admin("mcp add tracker --client-id client --client-credentials --url")
+            .arg(&server.url)
+            .stdin(secret)
+    };
+    add("wrong\n").fails("tool_failed");
+    assert_eq!(add("client-secret\n").json()["message"], "Connected tracker, with 3 tools");
+    server.vendor().token = Some("expired".into());
+    at_once(10, |_| agent.run(READ).json());
+    assert_eq!(server.vendor().refreshes, 3, "the wrong secret, the right one, and one for all ten calls");
+    world.admin("connect tracker").json();
+
+    world.kill_daemon();
+    let moved = server.vendor().issuer.replace("127.0.0.1", "localhost");
+    let first = std::mem::replace(&mut server.vendor().issuer, moved);
+    assert!(agent.run(READ).fails("tool_failed").contains("another issuer"));
+    assert_eq!(server.vendor().refreshes, 4);
+    server.vendor().issuer = first;
+    agent.run(READ).json();
+}
