@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use axum::http::StatusCode;
 use futures_util::future::BoxFuture;
-use proto::{Error, Operation, Result};
+use proto::{Code, Error, Operation, Result};
 use serde_json::value::RawValue;
 
 /// What a handler's first argument must be able to do: establish itself from a caller of type `C`.
@@ -64,4 +65,19 @@ impl<C: Send + 'static> Routes<C> {
 
 pub fn malformed(cause: serde_json::Error) -> Error {
     Error::invalid(format!("The request is malformed: {cause}."))
+}
+
+/// The HTTP status of an error, in the API and the dashboard alike.
+pub fn status_of(code: Code) -> StatusCode {
+    match code {
+        Code::InvalidArguments | Code::InvalidSessionKey => StatusCode::BAD_REQUEST,
+        Code::LoginRequired | Code::AgentSessionInvalid | Code::PasswordRequired => StatusCode::UNAUTHORIZED,
+        Code::Unauthorized | Code::DeniedByPolicy => StatusCode::FORBIDDEN,
+        Code::NotFound => StatusCode::NOT_FOUND,
+        Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        Code::RateLimited => StatusCode::TOO_MANY_REQUESTS,
+        Code::Internal | Code::StorageFailed => StatusCode::INTERNAL_SERVER_ERROR,
+        Code::DaemonUnavailable => StatusCode::SERVICE_UNAVAILABLE,
+        _ => StatusCode::CONFLICT,
+    }
 }

@@ -74,6 +74,8 @@ messages! {
         pub approval: Approval,
         /// The one-time code, while the approval is pending and the code is not void.
         pub code: Option<String>,
+        /// The account as a person knows it, while it is connected.
+        pub account_name: Option<String>,
     }
 
     pub struct LoginRequest {

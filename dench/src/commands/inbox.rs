@@ -30,7 +30,7 @@ impl Render for InboxItem {
         let approval = &request.approval;
         approval.render(text);
         text.field("Why it asks", approval.why.as_ref());
-        text.field("Account", approval.account.as_ref());
+        text.field("Account", request.account_name.as_ref().or(approval.account.as_ref()));
         text.field("Arguments", approval.arguments.as_ref().map(|arguments| format!("{arguments:#}")));
         text.field("One-time code", request.code.as_ref());
     }

@@ -11,7 +11,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use proto::{Code, Result, VERSION, VERSION_HEADER, limits};
 
-use crate::routes::Reply;
+use crate::routes::{Reply, status_of};
 
 async fn read_body(headers: &HeaderMap, body: Body, limit: usize) -> Result<Bytes> {
     let too_large = || limits::too_large("request", limit);
@@ -38,18 +38,4 @@ fn respond(reply: Reply) -> Response {
     };
     (status, [(header::CONTENT_TYPE.as_str(), "application/json"), (VERSION_HEADER, VERSION)], body)
         .into_response()
-}
-
-fn status_of(code: Code) -> StatusCode {
-    match code {
-        Code::InvalidArguments | Code::InvalidSessionKey => StatusCode::BAD_REQUEST,
-        Code::LoginRequired | Code::AgentSessionInvalid | Code::PasswordRequired => StatusCode::UNAUTHORIZED,
-        Code::Unauthorized | Code::DeniedByPolicy => StatusCode::FORBIDDEN,
-        Code::NotFound => StatusCode::NOT_FOUND,
-        Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        Code::RateLimited => StatusCode::TOO_MANY_REQUESTS,
-        Code::Internal | Code::StorageFailed => StatusCode::INTERNAL_SERVER_ERROR,
-        Code::DaemonUnavailable => StatusCode::SERVICE_UNAVAILABLE,
-        _ => StatusCode::CONFLICT,
-    }
 }

@@ -24,7 +24,8 @@ pub async fn stream(SignIn { human, .. }: SignIn) -> impl IntoResponse {
             Some((Ok::<_, Infallible>(Event::default().data("changed")), next_change(human).await?))
         }
     });
-    Sse::new(events.take_until(stopping)).keep_alive(KeepAlive::default())
+    // Without this header nginx holds events back until its buffer is full.
+    ([("x-accel-buffering", "no")], Sse::new(events.take_until(stopping)).keep_alive(KeepAlive::default()))
 }
 
 /// One stream serves all of a browser's tabs, so it watches each of the person's workspaces.

@@ -74,7 +74,9 @@ impl Site {
 
     fn judge_host(&self, host: &str) -> Verdict {
         let name = host.strip_suffix(&format!(":{}", self.listening_port));
-        if host.eq_ignore_ascii_case(&self.url[Position::BeforeHost..Position::AfterPort]) {
+        let is_public = |end| host.eq_ignore_ascii_case(&self.url[Position::BeforeHost..end]);
+        // nginx's usual settings pass the name on without its port.
+        if is_public(Position::AfterPort) || self.is_https() && is_public(Position::AfterHost) {
             Verdict::Serve
         } else if !matches!(name, Some("127.0.0.1" | "localhost" | "[::1]")) {
             Verdict::Refuse
@@ -136,6 +138,9 @@ mod tests {
         ] {
             assert_eq!((laptop.judge_host(host), team.judge_host(host)), (on_laptop, on_team_host), "{host}");
         }
+        let on_a_port = Site::new("https://dench.example:8443".parse().unwrap(), 4100);
+        let hosts = ["dench.example:8443", "dench.example", "dench.example:3000"];
+        assert_eq!(hosts.map(|host| on_a_port.judge_host(host)), [Serve, Serve, Refuse]);
         assert_eq!([laptop.cookie_name(), team.cookie_name()], ["dench-4100", "__Host-dench-443"]);
     }
 }

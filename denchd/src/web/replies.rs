@@ -5,8 +5,10 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use proto::connections::Connected;
-use proto::{Code, Error, Secret};
+use proto::{Error, Secret};
 use serde::Serialize;
+
+use crate::routes::status_of;
 
 /// The answer to a GET.
 pub type Page = Result<Html<String>, ErrorPage>;
@@ -62,7 +64,7 @@ impl IntoResponse for Refusal {
     fn into_response(mut self) -> Response {
         // The script shows it as text, past the templates' escaper, and it may quote an agent.
         self.0.message = proto::text::visible(&self.0.message).into_owned();
-        (status(self.0.code), Json(self.0)).into_response()
+        (status_of(self.0.code), Json(self.0)).into_response()
     }
 }
 
@@ -83,24 +85,12 @@ impl IntoResponse for ErrorPage {
             message: String,
         }
 
-        let status = status(self.0.code);
+        let status = status_of(self.0.code);
         let title = match status {
             StatusCode::NOT_FOUND => "Not found",
             StatusCode::FORBIDDEN => "Not allowed",
             _ => "That did not work",
         };
         (status, Html(Explanation { title, message: self.0.message }.to_string())).into_response()
-    }
-}
-
-fn status(code: Code) -> StatusCode {
-    match code {
-        Code::LoginRequired => StatusCode::UNAUTHORIZED,
-        Code::Unauthorized | Code::PasswordRequired => StatusCode::FORBIDDEN,
-        Code::NotFound => StatusCode::NOT_FOUND,
-        Code::AlreadyDecided => StatusCode::CONFLICT,
-        Code::RateLimited => StatusCode::TOO_MANY_REQUESTS,
-        Code::Internal | Code::StorageFailed => StatusCode::INTERNAL_SERVER_ERROR,
-        _ => StatusCode::BAD_REQUEST,
     }
 }

@@ -8,6 +8,8 @@ use proto::{Done, Error, Result, limits};
 use super::approvals::{self, Decision};
 use super::{Actor, Change, Human, Routes, View, grants, logins};
 use crate::tokens::clean_id;
+use crate::tools::composio::NO_ACCOUNT;
+use crate::tools::integrations;
 
 pub fn routes(routes: &mut Routes) {
     routes.add(inbox).add(show).add(approve).add(reject).add(ask);
@@ -19,7 +21,24 @@ fn is_login(id: &str) -> bool {
 
 fn item(view: &View, human: &Human, approval: Approval) -> Result<InboxItem> {
     let code = approvals::code_for_human(view, human, &approval)?;
-    Ok(InboxItem::Approval(ApprovalRequest { approval, code }.into()))
+    let account_name = match (&approval.slug, &approval.account) {
+        (Some(slug), Some(account)) => account_name(view, slug, account)?,
+        _ => None,
+    };
+    Ok(InboxItem::Approval(ApprovalRequest { approval, code, account_name }.into()))
+}
+
+/// The tool's app and, as an app can have several accounts at the gateway, its alias or id there.
+pub fn account_name(view: &View, slug: &str, account: &str) -> Result<Option<String>> {
+    let query =
+        "SELECT toolkit, iif(c.config IS NULL AND c.account != ?4, coalesce(c.alias, c.account), NULL)
+                 FROM tools t JOIN connections c USING (workspace, toolkit)
+                 WHERE workspace = ?1 AND t.slug = ?2 AND c.account = ?3";
+    view.one(query, &[&view.workspace, &slug, &account, &NO_ACCOUNT], |row| {
+        let (toolkit, which): (String, Option<String>) = (row.take()?, row.take()?);
+        let app = integrations::title(&toolkit);
+        Ok(which.map_or(app.into(), |which| format!("{app} ({which})")))
+    })
 }
 
 pub async fn inbox(human: Human, _: GetInbox) -> Result<Vec<InboxItem>> {

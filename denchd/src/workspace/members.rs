@@ -86,20 +86,18 @@ pub async fn join(
     // First, so that without an invitation nobody can make the host hash a password.
     let (_, number, _) = host.db.read(|sql| look_up(sql, &invitation))?;
     let name = agents::one_line_name("user name", name)?;
-    let (id, new_hash) =
-        if host.db.read(|sql| sql.exists("SELECT 1 FROM people WHERE name = ?1", &[&name]))? {
-            let credentials = Credentials { user: Some(name.clone()), password, workspace: None };
-            let known = people::authenticate(host, credentials, via).await;
-            (
-                known
-                    .map_err(|error| error.next("That name is taken: give its password, or choose another."))?
-                    .id
-                    .clone(),
-                None,
-            )
-        } else {
-            (new_id("user"), Some(passwords::hash(password).await?))
-        };
+    let is_taken = host.db.read(|sql| sql.exists("SELECT 1 FROM people WHERE name = ?1", &[&name]))?;
+    let (id, new_hash) = if is_taken {
+        let credentials = Credentials { user: Some(name.clone()), password, workspace: None };
+        let known = people::authenticate(host, credentials, via).await.map_err(|error| match error.code {
+            Code::Unauthorized => Error::new(error.code, "That name is taken, and that is not its password.")
+                .next("Give its password, or choose another name."),
+            _ => error,
+        })?;
+        (known.id.clone(), None)
+    } else {
+        (new_id("user"), Some(passwords::hash(password).await?))
+    };
     let joiner = Actor { id, name, ..Actor::dench(host.clone(), host.workspace(number)?) };
     joiner
         .write(move |change| {

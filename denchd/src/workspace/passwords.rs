@@ -27,19 +27,27 @@ pub async fn hash(password: Secret) -> Result<String> {
     tokio::task::spawn_blocking(hash).await.map_err(Error::internal)?.map_err(Error::internal)
 }
 
-/// Wrong guesses in a row, and the time of the last, by the hash that they were aimed at.
-type WrongGuesses = HashMap<Option<String>, (u32, Instant)>;
+/// Each has its own count of wrong guesses, so that a stranger cannot lock a person out of their open browser.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Guesser {
+    Anyone,
+    SignedIn,
+}
+
+/// Wrong guesses in a row, and the time of the last, by who made them and the hash that they were aimed at.
+type WrongGuesses = HashMap<(Guesser, Option<String>), (u32, Instant)>;
 
 #[derive(Default)]
 pub struct Guesses(std::sync::Arc<tokio::sync::Mutex<WrongGuesses>>);
 
 impl Guesses {
     /// Checks one password at a time, which also bounds the memory that guessers can make it take.
-    pub async fn check(&self, hash: Option<String>, password: Secret) -> Result<()> {
+    pub async fn check(&self, guesser: Guesser, hash: Option<String>, password: Secret) -> Result<()> {
         // The lock goes with the work, so hanging up early neither frees it nor spares the guess.
         let mut wrong = self.0.clone().lock_owned().await;
         let check = move || {
-            let (count, last) = wrong.get(&hash).copied().unwrap_or((0, Instant::now()));
+            let key = (guesser, hash.clone());
+            let (count, last) = wrong.get(&key).copied().unwrap_or((0, Instant::now()));
             let pause = count.checked_sub(FREE_GUESSES).map_or(0, |over| 1 << over.min(8));
             let left = Duration::from_secs(pause).min(LONGEST_PAUSE).saturating_sub(last.elapsed());
             if !left.is_zero() {
@@ -47,10 +55,10 @@ impl Guesses {
                     .next(format!("Try again in {} s.", left.as_secs() + 1)));
             }
             if matches(hash.as_deref(), &password) {
-                wrong.remove(&hash);
+                wrong.remove(&key);
                 return Ok(());
             }
-            wrong.insert(hash, (count + 1, Instant::now()));
+            wrong.insert(key, (count + 1, Instant::now()));
             Err(Error::new(Code::Unauthorized, "Wrong user name or password.")
                 .next("Try again. The owner can set a lost password anew with `denchd reset-password`."))
         };

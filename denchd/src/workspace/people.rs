@@ -7,7 +7,8 @@ use proto::log::Kind;
 use proto::people::{ChangePassword, InitOwner, Role};
 use proto::{Code, Credentials, Done, Error, Result, Secret};
 
-use super::{Actor, Host, Human, Proof, Routes, Visitor, passwords};
+use super::passwords::{self, Guesser};
+use super::{Actor, Host, Human, Proof, Routes, Visitor};
 use crate::db::{Sql, Transaction};
 use crate::tokens::{digest, new_id, new_token};
 
@@ -98,7 +99,7 @@ pub async fn authenticate(host: &Arc<Host>, credentials: Credentials, via: Via) 
         sql.one(query, &[&name], |row| Ok((row.take()?, row.take()?)))
     })?;
     let (id, hash) = person.unzip();
-    host.guesses.check(hash, credentials.password).await?;
+    host.guesses.check(Guesser::Anyone, hash, credentials.password).await?;
     enter(host, &id.unwrap_or_default(), credentials.workspace.as_deref(), via, true)
 }
 

@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use proto::approvals::Via;
-use proto::{Code, Credentials, Error, Result, Secret};
+use proto::{Code, Error, Result, Secret};
 
 use super::actor::now;
+use super::passwords::Guesser;
 use super::{Actor, Host, Human, people};
 use crate::tokens::{digest, new_token};
 
@@ -82,11 +83,12 @@ impl SignIn {
     }
 
     pub async fn confirm_password(&self, password: Secret) -> Result<Human> {
-        let workspace = Some(self.human.workspace.info.id.clone());
-        let credentials = Credentials { user: Some(self.human.name.clone()), password, workspace };
-        let human = people::authenticate(&self.human.host, credentials, Via::Dashboard).await?;
+        let human = &self.human;
+        let hash =
+            human.read(|view| view.value("SELECT password_hash FROM people WHERE id = ?1", &[&human.id]))?;
+        human.host.guesses.check(Guesser::SignedIn, hash, password).await?;
         self.update("UPDATE sign_ins SET password_at = ?2 WHERE cookie_hash = ?1").await?;
-        Ok(human)
+        Ok(Human { password_is_fresh: true, ..human.clone() })
     }
 
     pub async fn end(&self) -> Result<()> {

@@ -82,7 +82,7 @@ fn insert(
     Ok(creator.workspace.clone())
 }
 
-async fn backup(owner: Owner, Backup { file }: Backup) -> Result<Done> {
+pub async fn backup(owner: Owner, Backup { file }: Backup) -> Result<Done> {
     let cannot = |cause: std::io::Error| {
         Error::invalid(format!("Cannot write {}: {cause}.", file.display()))
             .next("Name a file that does not exist yet, in a folder that denchd can write to.")

@@ -171,6 +171,32 @@ fn the_inbox_is_live_but_no_row_moves_under_the_pointer() {
 
 #[test]
 #[ignore = "needs chromedriver"]
+fn no_row_of_the_board_or_the_log_moves_under_the_pointer() {
+    let world = World::ready();
+    let agent = world.agent("worker");
+    let [first, second] = ["Write the schema", "Load the data"].map(|title| agent.create_task(title));
+    let (browser, card) = (world.browser_at("/tasks"), format!("#{second}"));
+    browser.point_at(&card);
+    let before = top(&browser, &card);
+    agent.run("claim").arg(&first).json();
+    agent.run("task create Urgent --priority high").json();
+    browser.sees("#column-open", "Urgent");
+    browser.sees("#column-claimed", "Write the schema");
+    assert_eq!(top(&browser, &card), before);
+
+    browser.open(&format!("{}/activity", world.dashboard_url()));
+    let entry = format!("#{}", text(&browser.evaluate("document.querySelector('.entry').id")));
+    browser.point_at(&entry);
+    let before = top(&browser, &entry);
+    agent.run("log Halfway").json();
+    browser.sees("#held", "New entries");
+    assert_eq!(top(&browser, &entry), before);
+    browser.point_at("h1");
+    browser.sees("#log", "Halfway");
+}
+
+#[test]
+#[ignore = "needs chromedriver"]
 fn more_tabs_than_a_browser_has_connections_all_stay_live() {
     let world = World::ready();
     let agent = world.agent("worker");
@@ -192,7 +218,11 @@ fn high_risk_asks_for_a_stale_password_and_then_goes_through() {
     browser.type_in("#password [name=password]", "not the password\n");
     browser.sees("#password .problem", "Wrong");
     assert_eq!(agent.run("approval show").arg(&first).json()["status"], "pending");
-    browser.evaluate("document.querySelector('#password form').reset()");
+    browser.click("#password [data-closes]");
+    eventually("the dialog forgets", || {
+        browser.evaluate("document.querySelector('#password [name=password]').value") == ""
+    });
+    browser.click("#approve");
     browser.type_in("#password [name=password]", &format!("{PASSWORD}\n"));
     browser.sees("#status", "Approved");
 

@@ -1,8 +1,7 @@
-//! The dashboard's protections and forms, over plain HTTP.
+//! The dashboard's protections, over plain HTTP.
 
 use std::path::Path;
 
-use dench_tests::stand_ins::composio::{Composio, KEY};
 use dench_tests::{Agent, Dashboard, PASSWORD, World, at_once, text};
 use reqwest::Method;
 
@@ -92,6 +91,9 @@ fn pages_cannot_be_framed_or_cached_and_live_at_one_address() {
     assert!(policy.contains("frame-ancestors 'none'") && !policy.contains("unsafe"), "{policy}");
     assert_eq!(response.headers()["cache-control"], "no-store");
 
+    let events = world.signed_in().request(Method::GET, "/events").send().unwrap();
+    assert_eq!(events.headers()["x-accel-buffering"], "no");
+
     let alias = visitor.url.replace("http://127.0.0.1", "localhost");
     let response = visitor.request(Method::GET, "/tasks?search=a").header("host", alias).send().unwrap();
     assert_eq!(response.headers()["location"], format!("{}/tasks?search=a", visitor.url));
@@ -146,11 +148,18 @@ fn the_first_password_link_works_once() {
 #[test]
 fn guessing_the_password_is_slowed() {
     let world = World::ready();
-    let visitor = world.dashboard();
+    let (visitor, owner) = (world.dashboard(), world.signed_in());
     let mut answers =
         std::iter::repeat_with(|| text(&visitor.try_send("/sign-in", &[("password", "guess")])["code"]));
     assert_eq!(answers.next().unwrap(), "unauthorized");
     assert!(answers.take(12).any(|code| code == "rate_limited"));
+
+    // The guesser has not locked the owner out of a browser that is signed in, which is slowed in its turn.
+    owner.send("/sign-in/confirm", &[("password", PASSWORD)]);
+    assert!(
+        (0..12)
+            .any(|_| owner.try_send("/sign-in/confirm", &[("password", "guess")])["code"] == "rate_limited")
+    );
 }
 
 #[test]
@@ -244,97 +253,12 @@ fn a_link_opens_in_its_own_workspace_and_a_form_acts_on_the_one_shown() {
 }
 
 #[test]
-fn settings_made_in_the_dashboard_reach_the_agent() {
+fn a_login_warns_of_a_takeover_in_any_workspace_that_it_could_join() {
     let world = World::ready();
-    world.add_notes();
-    let (agent, owner) = (world.agent("worker"), world.signed_in());
-    owner.send("/settings/rules/add", &[("text", "Staging deploys from main"), ("note", "true")]);
-    assert_eq!(agent.run("context").json()["notes"][0], "Staging deploys from main");
-    owner.send(
-        "/settings/memory/add",
-        &[("key", "db"), ("text", "Postgres 16"), ("kind", "Tool note"), ("tags", "a, B")],
-    );
-    assert_eq!(agent.run("memory search postgres").json()[0]["tags"], serde_json::json!(["a", "b"]));
-
-    owner.send("/approvals/approve", &[("ids", &agent.ask(WRITE)), ("grant", "1h")]);
-    let varied = WRITE.replace("hello", "other");
-    agent.run(&varied).json();
-    let grant = text(&world.admin("grant list").json()[0]["id"]);
-    assert!(owner.page("/settings/policy").contains(&grant));
-    owner.send("/settings/grants/revoke", &[("id", &grant)]);
-    agent.ask(&varied);
-    let activity = owner.page("/activity?search=&agent=&kind=decision&since=1h");
-    assert!(activity.contains("Tool calls <b>1</b>") && activity.contains("Decisions <b>1</b>"));
-    assert!(activity.contains("approved via dashboard") && !activity.contains("Asked for approval"));
-
-    owner.send("/settings/policy/add", &[("effect", "Deny"), ("pattern", "notes_*"), ("agent", "")]);
-    agent.run(WRITE).fails("denied_by_policy");
-    owner.send("/agents/trust", &[("agent", &agent.id), ("trust", "medium")]);
-    assert_eq!(agent.run("agents").json()[0]["chatTrust"], "medium");
-    owner.send("/agents/revoke", &[("agent", &agent.id)]);
-    agent.run("context").fails("agent_session_invalid");
-}
-
-#[test]
-fn the_board_edits_links_and_finds_tasks() {
-    let world = World::ready();
-    let (agent, owner) = (world.agent("worker"), world.signed_in());
-    let [first, second] = ["Write the schema", "Load the data"].map(|title| agent.create_task(title));
-    let shown = || agent.run("task show").arg(&second).json();
-    owner.send("/tasks/rewrite", &[("id", &second), ("title", "Import"), ("description", "From CSV")]);
-    owner.send("/tasks/edit", &[("id", &second), ("priority", "high")]);
-    assert_eq!([&shown()["description"], &shown()["priority"]], ["From CSV", "high"]);
-    let found = owner.page("/tasks?search=csv");
-    assert!(found.contains(&second) && !found.contains(&first));
-    owner.send("/tasks/rewrite", &[("id", &second), ("title", "Import"), ("description", "")]);
-    assert!(shown()["description"].is_null());
-
-    owner.send("/tasks/depends-on", &[("id", &second), ("prerequisite", &first)]);
-    assert!(owner.page("/tasks").contains(">Blocked<"));
-    assert_eq!(
-        owner.try_send("/tasks/depends-on", &[("id", &first), ("prerequisite", &second)])["code"],
-        "dependency_cycle"
-    );
-    owner.send("/tasks/status", &[("id", &first), ("status", "completed")]);
-    assert!(!owner.page("/tasks").contains(">Blocked<"));
-    assert_eq!(owner.try_send("/tasks/create", &[("title", " ")])["code"], "invalid_arguments");
-}
-
-#[test]
-fn the_apps_page_adds_and_disconnects_a_server_and_says_which_tools_ask() {
-    let world = World::ready();
-    let (agent, owner) = (world.agent("worker"), world.signed_in());
-    let add = |command: &str| {
-        owner.try_send("/apps/servers", &[("toolkit", "Notes"), ("server", command), ("token", "")])
-    };
-    assert_eq!(add("'unclosed")["code"], "invalid_arguments");
-    assert!(
-        text(&add(&format!("'{}' calls", dench_tests::binary("notes-mcp").display()))["message"])
-            .starts_with("Connected")
-    );
-    assert!(owner.page("/apps").contains("/apps/notes/tools"));
-    agent.ask(WRITE);
-
-    let (reader, writer) = (
-        owner.page("/apps/notes/tools?search=read_note"),
-        owner.page("/apps/notes/tools?search=create_note"),
-    );
-    assert!(reader.contains(">Runs<") && !reader.contains(">Asks<") && writer.contains(">Asks<"));
-    owner.send("/apps/disconnect", &[("toolkit", "notes")]);
-    assert!(agent.run("apps").list().is_empty());
-}
-
-#[test]
-fn the_gateway_key_goes_in_and_never_comes_back_out() {
-    let (world, composio) = (World::ready(), Composio::start());
-    composio.project().add_account("me", "github", "EXPIRED");
-    let owner = world.signed_in();
-    let set =
-        |key| owner.try_send("/apps/gateway", &[("key", key), ("url", &composio.url), ("userId", "me")]);
-    assert_eq!(set("mistyped")["code"], "invalid_gateway_api_key");
-    assert!(set(KEY)["code"].is_null());
-    let page = owner.page("/apps");
-    assert!(page.contains("A key is set") && page.contains(">Expired<") && !page.contains(KEY));
-    owner.send("/apps/gateway/remove", &[]);
-    assert!(owner.page("/apps").contains("No key is set"));
+    world.admin("workspace create Billing").json();
+    let agent = world.agent_approved_with("worker", "--workspace billing");
+    agent.run("logout").json();
+    let login = text(&agent.run("login --no-wait --no-open").exits(3)["loginId"]);
+    let page = world.signed_in().page(&format!("/login/{login}"));
+    assert!(page.contains("In <bdi>Billing</bdi> it takes over"), "{page}");
 }

@@ -4,6 +4,7 @@ mod browser;
 mod context;
 mod daemon;
 mod dashboard;
+mod dashboard_forms;
 mod doctor;
 #[cfg(target_os = "linux")]
 mod faults;

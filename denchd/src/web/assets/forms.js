@@ -49,12 +49,18 @@ function complain(form, reply) {
   // A request that someone else decided loses its form at the next update, and the message with it.
   if (place && reply.code !== "already_decided") place.textContent = reply.error;
   else toast(reply.error, true);
+  if (reply.code === "unauthorized") form.querySelector("[autocomplete=current-password]")?.select();
+}
+
+function closeMenu(menu) {
+  if (menu?.contains(document.activeElement)) menu.querySelector("summary").focus();
+  menu?.removeAttribute("open");
 }
 
 async function submit(form, button) {
   const url = button?.getAttribute("formaction") ?? form.getAttribute("action");
   const body = new URLSearchParams(new FormData(form, button));
-  form.closest(".menu")?.removeAttribute("open");
+  closeMenu(form.closest(".menu"));
   form.querySelector(".problem")?.replaceChildren();
   if (button?.dataset.confirm && !(await ask("#confirm", button.dataset.confirm))) return;
 
@@ -89,11 +95,35 @@ addEventListener("click", ({ target }) => {
   const opener = target.closest("[data-opens]");
   if (opener) document.getElementById(opener.dataset.opens).showModal();
   if (target.closest("[data-closes]")) target.closest("dialog").close();
+  if (target.closest("[data-copies]")) {
+    const secret = find("#secret [data-text]");
+    getSelection().selectAllChildren(secret);
+    navigator.clipboard.writeText(secret.textContent).then(() => (target.textContent = "Copied"));
+  }
 });
 
+// A dialog that was given up must not keep a secret for whoever sits down next.
+addEventListener("close", ({ target }) => {
+  for (const field of findAll("[type=password]", target)) field.value = "";
+  for (const shown of findAll(".problem, [data-text]", target)) shown.replaceChildren();
+  for (const button of findAll("[data-copies]", target)) button.textContent = "Copy";
+}, true);
+
+const selectable = () => findAll(".request:not([inert]) [name=ids]");
+
+function summariseSelection() {
+  const [all, boxes] = [find("[data-selects-all]"), selectable()];
+  const ticked = boxes.filter((box) => box.checked).length;
+  if (all) Object.assign(all, { checked: ticked > 0 && ticked === boxes.length, indeterminate: ticked > 0 && ticked < boxes.length });
+}
+
 addEventListener("change", ({ target }) => {
-  if (target.matches("[data-selects-all]")) {
-    for (const box of findAll(".request:not([inert]) [name=ids]")) box.checked = target.checked;
+  if (target.matches("[data-selects-all]")) for (const box of selectable()) box.checked = target.checked;
+  summariseSelection();
+  // Arrow keys change a select at each press, so loading a new page would lose the keyboard's place.
+  if (target.matches(".filters select")) {
+    history.replaceState(null, "", `?${new URLSearchParams(new FormData(target.form))}`);
+    pointAt(null);
+    refresh();
   }
-  if (target.matches(".filters select")) target.form.requestSubmit();
 });

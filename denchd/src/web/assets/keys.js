@@ -19,13 +19,13 @@ function press(key) {
 function shortcut(event) {
   const field = event.target.closest("textarea, select, input:not([type=checkbox])");
   if (event.key === "Escape") {
-    for (const menu of findAll(".menu[open]")) menu.open = false;
+    findAll(".menu[open]").forEach(closeMenu);
     if (!find("dialog[open]")) field?.blur();
     return false;
   }
   // Approving takes a chord, so that typing meant for another window approves nothing.
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat) {
-    if (!field) return !find("dialog[open]") && press("approve");
+    if (!field || field.matches("#decide select")) return !find("dialog[open]") && press("approve");
     if (field.matches("textarea")) field.form.requestSubmit();
     return true;
   }

@@ -16,9 +16,8 @@ function patch(old, fresh) {
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }
-  if (old !== pointedAt) return patchChildren(old, fresh);
-  unsettled = true;
-  if (idOf(old) === "waiting-rows") patchInPlace(old, fresh);
+  if (old === pointedAt) patchInPlace(old, fresh);
+  else patchChildren(old, fresh);
 }
 
 function patchChildren(old, fresh) {
@@ -39,33 +38,38 @@ function patchChildren(old, fresh) {
   }
 }
 
-/** Rows that have gone are struck out, and new ones join at the end, until the pointer leaves. */
+/** Until the pointer leaves, rows that have gone are struck out, and new ones join at the end or wait. */
 function patchInPlace(list, fresh) {
-  const rows = new Map([...fresh.children].map((row) => [row.id, row]));
+  const rows = new Map([...fresh.children].filter(idOf).map((row) => [row.id, row]));
+  unsettled = true;
   for (const row of list.children) {
     if (rows.has(row.id)) {
       patch(row, rows.get(row.id));
-    } else {
-      row.inert = true;
+    } else if (list.matches("ul")) {
+      for (const dialog of findAll("dialog[open]", row)) dialog.close();
       for (const box of findAll(":checked", row)) box.checked = false;
+      row.inert = true;
     }
     rows.delete(row.id);
   }
-  list.append(...rows.values());
+  // An ordered list is newest first, so its end is no place for news.
+  if (list.matches("ul")) list.append(...rows.values());
+  else if (rows.size) find("#held").hidden = false;
 }
 
-/** The list of the inbox that the pointer is on. No row of it may move. */
+/** The list that the pointer is on. No row of it may move. */
 let pointedAt = null;
 let unsettled = false;
 
 function pointAt(element) {
-  const list = element?.closest("#waiting-rows, #recent-rows") ?? null;
+  const list = element?.closest("main :is(ul, ol):not(.timeline):has(> li[id])") ?? null;
   if (list === pointedAt) return;
   pointedAt = list;
-  // New requests still show above the decisions, but in a panel that keeps its height.
-  const above = find("#waiting");
-  if (list?.id === "recent-rows") above.style.height = `${above.getBoundingClientRect().height}px`;
-  else above?.removeAttribute("style");
+  // What is above the list stays live, but keeps its height.
+  for (const part of findAll(".page > [style]")) part.removeAttribute("style");
+  for (let part = list?.closest(".page > *"); (part = part?.previousElementSibling); ) {
+    part.style.height = `${part.getBoundingClientRect().height}px`;
+  }
   if (unsettled) refresh();
 }
 addEventListener("pointerover", (event) => pointAt(event.pointerType === "touch" ? null : event.target));
@@ -93,9 +97,14 @@ async function refresh() {
   const focused = document.activeElement;
   showLocalTimes(fresh);
   unsettled = false;
+  find("#held").hidden = true;
   document.title = fresh.title;
   patch(find("#live"), fresh.querySelector("#live"));
-  if (document.activeElement === document.body) focused.focus({ preventScroll: true });
+  // If what had the focus is gone, a keyboard or screen reader carries on from the page, not from nowhere.
+  if (focused !== document.body && document.activeElement === document.body) {
+    (focused.isConnected ? focused : find("main")).focus({ preventScroll: true });
+  }
+  summariseSelection();
 }
 
 let outdated = false;

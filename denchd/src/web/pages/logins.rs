@@ -8,7 +8,8 @@ use axum_extra::extract::CookieJar;
 use proto::Error;
 use proto::agents::Trust;
 use proto::approvals::Status;
-use proto::inbox::{Approve, InboxItem, LoginRequest, Reject};
+use proto::inbox::{Approve, InboxItem, LoginRequest, Reject, ShowRequest};
+use proto::workspaces::WorkspaceRef;
 use serde::Deserialize;
 
 use super::approvals;
@@ -26,20 +27,36 @@ pub fn routes() -> Router<Web> {
         .route("/login/reject", post(reject))
 }
 
+/// A workspace that the person may let the agent into.
+struct Choice {
+    workspace: WorkspaceRef,
+    /// The agent there whose identity the login would take over.
+    resumes: Option<String>,
+}
+
 async fn page(sign_in: SignIn, Path(id): Path<String>) -> Page {
     #[derive(Template)]
     #[template(path = "login.html")]
     struct Login {
         frame: Frame,
         login: LoginRequest,
+        choices: Vec<Choice>,
     }
 
-    match approvals::find(&sign_in, "login", &id).await? {
-        (human, InboxItem::Login(login)) => {
-            render(Login { frame: Frame::new(&human, "inbox").await?, login })
+    let (human, InboxItem::Login(login)) = approvals::find(&sign_in, "login", &id).await? else {
+        return Err(Error::not_found("login", &id).into());
+    };
+    let frame = Frame::new(&human, "inbox").await?;
+    let mut choices = Vec::new();
+    for workspace in frame.workspaces.iter().filter(|_| login.status == Status::Pending) {
+        let human = sign_in.enter(&workspace.id)?;
+        if human.require_admin_role().is_ok()
+            && let Ok(InboxItem::Login(there)) = inbox::show(human, ShowRequest { id: id.clone() }).await
+        {
+            choices.push(Choice { workspace: workspace.clone(), resumes: there.resumes });
         }
-        _ => Err(Error::not_found("login", &id).into()),
     }
+    render(Login { frame, login, choices })
 }
 
 #[derive(Deserialize)]

@@ -5,20 +5,22 @@ use axum::Router;
 use axum::extract::Query;
 use axum::response::Redirect;
 use axum::routing::{get, post};
-use proto::Named;
 use proto::agents::{AgentSummary, ListAgents};
+use proto::hooks::{ListPatterns, Pattern};
 use proto::inbox::{Grant, ListGrants};
-use proto::memory::{Kind, ListMemory, Memory, SaveMemory, SearchMemory};
+use proto::memory::{ForgetMemory, Kind, ListMemory, Memory, SaveMemory, SearchMemory};
 use proto::notifications::{AddChannel, Channel, ListChannels};
 use proto::policy::{ListPolicies, Policy};
 use proto::rules::{ListRules, Rule, RuleKind};
+use proto::workspaces::Backup;
+use proto::{Error, Named};
 
 use crate::web::frame::Frame;
 use crate::web::replies::{Action, Page, Reply, render};
 use crate::web::requests::{Fields, Search, perform};
 use crate::web::{Web, filters};
 use crate::workspace::sign_ins::SignIn;
-use crate::workspace::{agents, grants, memory, notifications, policy, rules, workspaces};
+use crate::workspace::{agents, grants, hooks, inbox, memory, notifications, policy, rules, workspaces};
 
 const SECTION: &str = "settings";
 const MEMORIES_SHOWN: u32 = 100;
@@ -32,10 +34,12 @@ pub fn routes() -> Router<Web> {
         .route("/settings/rules/remove", perform(rules::remove, "Removed."))
         .route("/settings/memory", get(memory_page))
         .route("/settings/memory/add", post(save_memory))
-        .route("/settings/memory/forget", perform(memory::forget, "Forgotten."))
+        .route("/settings/memory/forget", post(forget_memory))
         .route("/settings/policy", get(policy_page))
         .route("/settings/policy/add", perform(policy::add, "Policy added."))
         .route("/settings/policy/remove", perform(policy::remove, "Policy removed."))
+        .route("/settings/patterns/add", perform(hooks::add, "Pattern added."))
+        .route("/settings/patterns/remove", perform(hooks::remove, "Pattern removed."))
         .route("/settings/grants/revoke", perform(grants::revoke, "Grant revoked."))
         .route("/settings/notifications", get(notifications_page))
         .route("/settings/notifications/add", post(add_channel))
@@ -43,6 +47,7 @@ pub fn routes() -> Router<Web> {
         .route("/settings/notifications/remove", perform(notifications::remove, "Removed."))
         .route("/settings/workspaces", get(workspaces_page))
         .route("/settings/workspaces/add", perform(workspaces::create, "Workspace created."))
+        .route("/settings/backup", post(back_up))
         .route("/settings/account", get(account_page))
 }
 
@@ -81,11 +86,20 @@ async fn save_memory(sign_in: SignIn, Fields(typed): Fields<SaveMemory>) -> Acti
     Ok(Reply::saying("Saved."))
 }
 
+/// The key comes as hex, since a page spells out its hidden characters and would send back another.
+async fn forget_memory(sign_in: SignIn, Fields(ForgetMemory { key }): Fields<ForgetMemory>) -> Action {
+    let key = String::from_utf8_lossy(&hex::decode(key).unwrap_or_default()).into_owned();
+    memory::forget(sign_in.actor(), ForgetMemory { key }).await?;
+    Ok(Reply::saying("Forgotten."))
+}
+
 #[derive(Template)]
 #[template(path = "settings/policy.html")]
 struct Policies {
     frame: Frame,
     policies: Vec<Policy>,
+    patterns: Vec<Pattern>,
+    /// Each with its account's name in place of the id.
     grants: Vec<Grant>,
     agents: Vec<AgentSummary>,
 }
@@ -99,10 +113,16 @@ impl Policies {
 
 async fn policy_page(sign_in: SignIn) -> Page {
     sign_in.human.require_admin_role()?;
+    let mut grants = grants::list(sign_in.human.clone(), ListGrants {}).await?;
+    for grant in &mut grants {
+        let name = sign_in.human.read(|view| inbox::account_name(view, &grant.slug, &grant.account))?;
+        grant.account = name.unwrap_or(grant.account.clone());
+    }
     render(Policies {
         frame: Frame::new(&sign_in.human, SECTION).await?,
         policies: policy::list(sign_in.human.clone(), ListPolicies {}).await?,
-        grants: grants::list(sign_in.human.clone(), ListGrants {}).await?,
+        patterns: hooks::list(sign_in.human.clone(), ListPatterns {}).await?,
+        grants,
         agents: agents::list(sign_in.actor(), ListAgents {}).await?,
     })
 }
@@ -132,6 +152,14 @@ async fn workspaces_page(sign_in: SignIn) -> Page {
     }
 
     render(Workspaces { frame: Frame::new(&sign_in.human, SECTION).await? })
+}
+
+async fn back_up(sign_in: SignIn, Fields(request): Fields<Backup>) -> Action {
+    let owner = sign_in.human.owner()?;
+    if !request.file.is_absolute() {
+        return Err(Error::invalid("Write the file’s path in full, beginning with a slash.").into());
+    }
+    Ok(Reply::saying(workspaces::backup(owner, request).await?.message))
 }
 
 async fn account_page(sign_in: SignIn) -> Page {
