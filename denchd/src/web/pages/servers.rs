@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use axum::Router;
 use axum::routing::post;
-use proto::connections::{AddMcpServer, OAuthClient, Program, Remote, Server, basic_environment};
+use proto::connections::{
+    AddMcpServer, ImportMcpServers, OAuthClient, Program, Remote, Server, basic_environment,
+};
 use proto::server_lists::{self, Origin};
 use proto::{Error, Result, Secret};
 use serde::Deserialize;
@@ -81,13 +83,18 @@ struct Pasted {
     list: Secret,
 }
 
-async fn import(sign_in: SignIn, Fields(Pasted { list }): Fields<Pasted>) -> Action {
-    let owner = sign_in.human.owner()?;
+fn read_list(list: &Secret) -> Result<ImportMcpServers> {
     let (home, basics) = (std::env::home_dir().unwrap_or_default(), basic_environment());
     // The daemon's other variables are those of whichever agent started it, and not the list's to read.
     let variable = |name: &str| Some(basics.get(name)?.expose().to_owned());
-    let origin = Origin { project: &home, variable: &variable, basics: basics.clone() };
-    let imported = servers::import(owner, server_lists::parse(list.expose(), &origin)?).await?;
+    server_lists::parse(
+        list.expose(),
+        &Origin { project: &home, variable: &variable, basics: basics.clone() },
+    )
+}
+
+async fn import(sign_in: SignIn, Fields(Pasted { list }): Fields<Pasted>) -> Action {
+    let imported = servers::import(sign_in.human.owner()?, read_list(&list)?).await?;
     let added = imported.added.iter().map(|added| added.message.clone());
     let skipped = imported.skipped.iter().map(|server| format!("Skipped {}: {}", server.name, server.reason));
     let report = added.chain(skipped).collect::<Vec<_>>().join("\n");

@@ -91,7 +91,7 @@ fn not_connected(toolkit: &str) -> Error {
 }
 
 /// What serves a toolkit's tools, whether or not an account can call them.
-fn provider(actor: &Actor, toolkit: &str) -> Result<Arc<dyn Provider>> {
+pub(super) fn provider(actor: &Actor, toolkit: &str) -> Result<Arc<dyn Provider>> {
     provider_of(actor, &actor.read(|view| stored::app(view, toolkit))?)
 }
 
