@@ -25,16 +25,15 @@ impl Verb {
     }
 }
 
-const GET: &str =
-    "get fetch find retrieve describe browse inspect enumerate obtain calculate geocode geolocate";
+const GET: &str = "get fetch find retrieve describe browse inspect enumerate obtain geocode geolocate";
 const LIST: &str = "list search read lookup view show count compare";
 const CHECK: &str =
     "check query return download preview display look peek autocomplete grep filter aggregate explore estimate
-    compute parse scrape summarize summarise";
+    calculate compute parse scrape summarize summarise";
 /// What a reader gives back, which some catalogs name in place of the reading: `USERS_INFO`.
 pub const ANSWERS: &str =
     "detail info information summary overview status stat statistic metric analytics insight
-    history usage timeline retrieval explorer";
+    history usage timeline retrieval explorer log diff schema tree";
 
 const CREATE: &str = "
     abort accept acknowledge activate add adjust allocate alter amend annotate append apply approve assert

@@ -39,8 +39,7 @@ fn writers_ask_whatever_their_hints_claim() {
 #[test]
 fn a_hint_settles_only_what_the_name_leaves_open() {
     for (action, description) in [
-        ("STATUS", "Shows the working tree status"),
-        ("LOG", "Shows the commit logs"),
+        ("BLAME", "Shows who last touched each line"),
         ("DIFF_UNSTAGED", ""),
         ("CONVERT_TIME", "Convert time between timezones"),
         ("OPEN_NODES", "Open specific nodes by their names"),
@@ -65,6 +64,8 @@ fn the_description_is_a_second_witness() {
         ("GET_JOB", "Retrieves a job. Use it before you update or delete one.", false),
         ("USERS_INFO", "Gets information about a user.", false),
         ("USERS_INFO", "Sets information about a user.", true),
+        ("LOG", "Shows the commit logs.", false),
+        ("LOG_CALL", "Logs a call with a customer.", true),
         ("GET_TIME", "Note: rate limits apply.", false),
     ] {
         assert_eq!(judged(action, description, UNTAGGED).asks, asks, "{action}: {description}");

@@ -33,7 +33,7 @@ static CUE: Pattern = Pattern::new(
      | \b(?:enter|entering|use|type|paste|using|with)\ (?:this|the\ following|the)\ code\b
      | c(?:o|ó)digo\ de\ (?:verifica|seguridad|seguran|acc?es|confirma|autentica|inicio) | codice\ di\ (?:verifica|sicurezza)
      | code\ de\ (?:v..?rification|s..?curit|confirmation|connexion)
-     | (?:tigungs|sicherheits|verifizierungs|anmelde|einmal|verificatie)code 
+     | (?:tigungs|sicherheits|verifizierungs|anmelde|einmal|verificatie)code
      | (?:do(?:g|ğ)rulama\ |verifierings|eng..?ngs)kod | kode?\ (?:weryfikac|verifikasi)
      | 验证码 | 校验码 | 驗證碼 | 認証コード | 確認コード | 인증(?:번호|\ ?코드) | код",
 );
@@ -82,7 +82,8 @@ pub fn find(text: &str, lower: &str) -> Spans {
     read_to = 0;
     for occasion in OCCASION.matches(lower) {
         let end = word_end(text, occasion.end + REACH / 2);
-        let start = word_end(text, occasion.start.saturating_sub(REACH / 2)).max(read_to).min(end);
+        let start =
+            occasion.start.checked_sub(REACH / 2).map_or(0, |at| word_end(text, at)).max(read_to).min(end);
         spans.extend(codes_in(text, lower, start..end).filter(|code| {
             let code = &text[code.clone()];
             let digits = code.bytes().filter(u8::is_ascii_digit).count();
@@ -123,7 +124,7 @@ fn code_of_words(lower: &str, at: usize) -> Option<Range<usize>> {
 const OTHER_CODES: &str =
     "zip postal post area country error status exit return response http promo promotion
     discount coupon voucher referral product item source tax bank sort swift color colour currency language
-    tracking booking reservation order reference qr bar course cost billing project";
+    tracking booking reservation order reference qr bar course cost billing project hs";
 
 const OTHER_NUMBERS: &str = "order invoice ticket case issue pr ref reference account ending receipt
     call phone tel suite box zip port rfc iso commit build version usd eur gbp total amount";

@@ -12,14 +12,26 @@ pub enum Doubt {
 }
 
 static PASSWORD: Pattern = Pattern::new(
-    &["pass", "pw", "kennwort", "wachtwoord", "contrase", "senha", "пароль", "Пароль", "密码", "パスワード"],
+    &[
+        "pass",
+        "pw",
+        "kennwort",
+        "wachtwoord",
+        "contrase",
+        "senha",
+        "пароль",
+        "Пароль",
+        "密码",
+        "パスワード",
+        "identified",
+    ],
     r#"(?x) (?: pass(?:word|wd|phrase|wort) (?:[_-](?:prod|production|staging|dev|live|old|new|\d))?
          | [_.-](?:pass|pwd|pw)\b | ;pwd | \bpw | kennwort | wachtwoord | contrase..a | senha | mot\ de\ passe
-         | (?:п|П)ароль | 密码 | パスワード )
+         | (?:п|П)ароль | 密码 | パスワード ) (?:\ tempor[^\s:]+)?
        (?: [\\"'*`]*\ * (?:=>|:=|[:=]|：)
          | (?:\ (?:for|to|of|on)(?:\ [^\s]+){1,4}?)? (?: :\s | \ (?:is(?:\ now)?|was|ist|lautet|est|es|é)\b:? )
          | \ (?:has\ been\ |was\ )?(?:re)?(?:set|changed)\ to\b:? )
-       | --password\  | \blogin\ [^\s]+\s+password\  | \bidentified\ by\  | \bwith\ (?:the\ )?password\ "#,
+       | --password\  | \blogin\ [^\s]+\s+password\  | \bidentified\ by\  | \bwith\ (?:the\ |login\ |encrypted\ )?password\ "#,
 );
 
 /// `login: sam / hunter22`
@@ -194,7 +206,7 @@ pub fn is_placeholder(value: &str) -> bool {
     let is_variable =
         |name: &str| name.chars().all(|c| c.is_ascii_uppercase() || c == '_') && !name.is_empty();
     among(&lower, WORDS)
-        || ["${", "$(", "{", "<", "[", "http://", "https://", "op://", "~/", "./", "your_", "your-"]
+        || ["${", "$(", "{", "<", "[", "http://", "https://", "op://", "~/", "./", "var.", "your_", "your-"]
             .iter()
             .any(|p| lower.starts_with(p))
         || ["process.env", "os.environ", "getenv", "env::", "secrets.", "self.", "config."]

@@ -5,7 +5,7 @@ use super::{Pattern, Spans, among, before, has_random_run, words};
 static URL: Pattern = Pattern::new(&["://"], r#"https?://[^\s/?\#<>"']+[/?\#]([^\s<>"'\\)\]]+)"#);
 
 const PURPOSES: &str =
-    "reset resetpassword passwordreset password passwords magic magiclink login signin verify
+    "reset resetpassword passwordreset password passwords passwort magic magiclink login signin verify
     verification confirm confirmation activate activation invite invitation invitations recover recovery auth
     authenticate otp sso token unlock passwordless";
 const FILLERS: &str =

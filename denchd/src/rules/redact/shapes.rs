@@ -3,7 +3,7 @@
 use super::{Pattern, Spans, labelled};
 
 /// Where a pattern has a group, only the group is secret.
-static SHAPES: [Pattern; 28] = [
+static SHAPES: [Pattern; 29] = [
     Pattern::new(&["dench_"], r"dench_[0-9a-f]{64}"),
     // A key that was cut short has no end line, and is taken as far as it looks like one.
     Pattern::new(
@@ -21,6 +21,7 @@ static SHAPES: [Pattern; 28] = [
     Pattern::new(&["xox", "xapp-"], r"(?:xox[a-z]|xapp)-[0-9][A-Za-z0-9-]{9,}"),
     Pattern::new(&["hooks.slack.com/"], r"hooks\.slack\.com/[a-z]+/([\w/]{20,})"),
     Pattern::new(&["/api/webhooks/"], r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})"),
+    Pattern::new(&[".G"], r"\b[MNO][\w-]{23,27}\.G[\w-]{5}\.[\w-]{27,}"),
     Pattern::new(&[":AA"], r"\d{8,10}:AA[\w-]{30,}"),
     // Stripe, whose publishable keys are no secret
     Pattern::new(&["k_live_", "k_test_", "whsec_"], r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{10,}"),
@@ -79,7 +80,7 @@ static SHAPES: [Pattern; 28] = [
     // A password given to curl or to MySQL's clients
     Pattern::new(
         &["curl ", "mysql", "mariadb"],
-        r#"\bcurl [^\n|;]{0,300}?(?:-u|--user) *["']?[^\s:"']+:([^\s"'$<{][^\s"']{3,})|\b(?:mysql|mariadb)\w* [^\n|;]{0,200}?\B-p["']?([^\s"'$<{][^\s"']{3,})"#,
+        r#"\bcurl [^\n|;]{0,300}?(?:-u|--user) *["']?[^\s:"']+:([^\s"'$<{][^\s"']{3,})|\b(?:mysql|mariadb)[^\n|;]{0,200}? -p["']?([^\s"'$<{][^\s"']{3,})"#,
     ),
     // Composio
     Pattern::new(&["ak_"], r"\bak_[A-Za-z0-9]*[0-9A-Z][\w-]{15,}"),

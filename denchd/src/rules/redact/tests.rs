@@ -32,6 +32,7 @@ fn credentials_are_known_by_their_shape() {
         format!("dench_{}", "0f".repeat(32)),
         format!("AKIA{}", filler(16).to_uppercase()),
         format!("eyJ{0}.eyJ{0}.{0}", filler(20)),
+        format!("M{}.G{}.{}", filler(25), filler(5), filler(38)),
         format!("SG.{0}.{0}", filler(22)),
         format!("{}-us12", "0f".repeat(16)),
         format!("pat-na1-{}", "0f".repeat(18)),
@@ -61,6 +62,8 @@ fn credentials_are_known_by_their_label() {
         "mysql -u sam -p‹hunter22› app",
         "curl -u sam:‹hunter22› https://acme.test",
         "CREATE USER sam IDENTIFIED BY '‹hunter22›'",
+        "CREATE ROLE sam WITH LOGIN PASSWORD '‹hunter22›';",
+        "tu contraseña temporal es: ‹hunter22›",
         "login: sam / ‹hunter22›",
         "https://hooks.slack.com/services/‹T0000/B0000/a1B2c3D4e5F6g7H8›",
     ];

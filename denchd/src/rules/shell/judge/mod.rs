@@ -108,7 +108,7 @@ fn is_rehearsal(command: &Command) -> bool {
     /// After one of these, `--help` is text.
     const TAKE_TEXT: &str = "-m --message -b --body -t --title -s --subject --notes --text --description \
         -d --data -o --push-option -c -e -H -A --comment";
-    const REHEARSALS: &str = "--help -help --dry-run --dryrun -dry-run --dry --what-if --dry-run=true \
+    const REHEARSALS: &str = "--help -help --dry-run --dry_run --dryrun -dry-run --dry --what-if --dry-run=true \
         --dry-run=client --dry-run=server";
     // To these, any word after the first operand is data.
     if command.is("redis-cli valkey-cli") {
