@@ -160,6 +160,18 @@ impl App {
     }
 }
 
+impl From<Done> for Connected {
+    fn from(done: Done) -> Self {
+        Self { ok: true, message: done.message, url: None }
+    }
+}
+
+impl OAuthClient {
+    pub fn new(id: &str, secret: Option<Secret>) -> Self {
+        Self { id: id.trim().into(), secret, is_service: false }
+    }
+}
+
 impl Remote {
     pub fn new(url: impl Into<String>, token: Option<Secret>, client: Option<OAuthClient>) -> Self {
         let mut remote = Self { url: url.into(), headers: BTreeMap::new(), client };

@@ -183,8 +183,7 @@ impl Origin<'_> {
             names.iter().find_map(|name| entry.oauth[name].as_str()).map(|text| self.expand(text)).transpose()
         };
         let secret = oauth(["clientSecret", "CLIENT_SECRET"])?.map(Secret::new);
-        let client =
-            oauth(["clientId", "CLIENT_ID"])?.map(|id| OAuthClient { id, secret, is_service: false });
+        let client = oauth(["clientId", "CLIENT_ID"])?.map(|id| OAuthClient::new(&id, secret));
         Ok(Remote { url: self.expand(url)?, headers, client })
     }
 

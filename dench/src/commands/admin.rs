@@ -3,17 +3,16 @@
 use std::io::IsTerminal;
 
 use clap::{Args, Subcommand};
-use proto::agents::{RevokeAgent, TrustAgent};
 use proto::connections::Disconnect;
-use proto::inbox::{Approve, Ask, GetInbox, ListGrants, Reject, RevokeGrant, ShowRequest};
+use proto::inbox::{Approve, Ask, GetInbox, Reject, ShowRequest};
 use proto::people::{ChangePassword, InitOwner};
-use proto::policy::{AddPolicy, ListPolicies, Policy, RemovePolicy};
-use proto::rules::{AddRule, EditRule, ListRules, RemoveRule, Rule};
-use proto::workspaces::{Backup, CreateWorkspace, ListWorkspaces, WorkspaceRef};
-use proto::{Code, Credentials, Error, Result, Secret};
+use proto::workspaces::Backup;
+use proto::{Credentials, Result};
 
-use super::{App, Exit, connections, notifications, people, review};
-use crate::output::{Render, Text};
+use super::{
+    App, Exit, Secrets, agents, connections, grants, notifications, patterns, people, policy, review, rules,
+    servers, workspaces,
+};
 
 #[derive(Args)]
 #[command(subcommand_required = true, arg_required_else_help = true)]
@@ -50,7 +49,7 @@ enum Command {
     Ask(Ask),
     /// Timed grants made with `approve --for`
     #[command(subcommand)]
-    Grant(GrantCommand),
+    Grant(grants::Command),
     /// Connect an app from the terminal, such as an Obsidian vault
     Connect(connections::ConnectFlags),
     /// The Composio key, through which hosted apps are reached
@@ -58,80 +57,32 @@ enum Command {
     Gateway(connections::GatewayCommand),
     /// MCP servers that agents may use
     #[command(subcommand)]
-    Mcp(connections::McpCommand),
+    Mcp(servers::Command),
     /// Disconnect an app, and forget its credentials
     Disconnect(Disconnect),
     /// Which tools run, ask or are refused
     #[command(subcommand)]
-    Policy(PolicyCommand),
+    Policy(policy::Command),
     /// Which shell commands ask, beyond the built-in rules
     #[command(subcommand)]
-    Hook(super::hooks::PatternCommand),
+    Hook(patterns::Command),
     /// The rules and project notes in every agent's context
     #[command(subcommand)]
-    Rule(RuleCommand),
+    Rule(rules::Command),
     /// Where new approvals are announced
     #[command(subcommand)]
     Notify(notifications::Command),
     /// Revoke or trust an agent
     #[command(subcommand)]
-    Agent(AgentCommand),
+    Agent(agents::Command),
     /// The people of a workspace, on a team host
     #[command(subcommand)]
     User(people::Command),
     /// Workspaces, each sealed from the others
     #[command(subcommand)]
-    Workspace(WorkspaceCommand),
+    Workspace(workspaces::Command),
     /// Write a consistent copy of all workspaces
     Backup(Backup),
-}
-
-#[derive(Subcommand)]
-enum GrantCommand {
-    /// List the grants in force
-    List(ListGrants),
-    /// End a grant now
-    Revoke(RevokeGrant),
-}
-
-#[derive(Subcommand)]
-enum PolicyCommand {
-    /// Allow, ask for or deny the tools that match a pattern
-    Add(AddPolicy),
-    /// List the policies
-    List(ListPolicies),
-    /// Remove a policy
-    Remove(RemovePolicy),
-}
-
-#[derive(Subcommand)]
-enum RuleCommand {
-    /// Add a rule or a note
-    Add(AddRule),
-    /// List the rules and notes
-    List(ListRules),
-    /// Replace a rule's or note's text
-    Edit(EditRule),
-    /// Remove a rule or a note
-    Remove(RemoveRule),
-}
-
-#[derive(Subcommand)]
-enum AgentCommand {
-    /// List the agents
-    List(proto::agents::ListAgents),
-    /// End an agent's session, approvals and claims
-    Revoke(RevokeAgent),
-    /// Set how far an agent's report of your yes is enough
-    Trust(TrustAgent),
-}
-
-#[derive(Subcommand)]
-enum WorkspaceCommand {
-    /// Add a workspace
-    Create(CreateWorkspace),
-    /// List your workspaces
-    List(ListWorkspaces),
 }
 
 impl Flags {
@@ -154,104 +105,19 @@ impl Flags {
             Command::Approve(request) => app.show(request),
             Command::Reject(request) => app.show(request),
             Command::Ask(request) => app.show(request),
-            Command::Grant(GrantCommand::List(request)) => app.show(request),
-            Command::Grant(GrantCommand::Revoke(request)) => app.show(request),
+            Command::Grant(command) => command.run(&app),
             Command::Connect(flags) => flags.run(&app, secrets),
             Command::Gateway(command) => command.run(&app, secrets),
             Command::Mcp(command) => command.run(&app, secrets),
             Command::Disconnect(request) => app.show(request),
-            Command::Policy(PolicyCommand::Add(request)) => app.show(request),
-            Command::Policy(PolicyCommand::List(request)) => app.show(request),
-            Command::Policy(PolicyCommand::Remove(request)) => app.show(request),
+            Command::Policy(command) => command.run(&app),
             Command::Hook(command) => command.run(&app),
-            Command::Rule(RuleCommand::Add(request)) => app.show(request),
-            Command::Rule(RuleCommand::List(request)) => app.show(request),
-            Command::Rule(RuleCommand::Edit(request)) => app.show(request),
-            Command::Rule(RuleCommand::Remove(request)) => app.show(request),
-            Command::Agent(AgentCommand::List(request)) => app.show(request),
-            Command::Agent(AgentCommand::Revoke(request)) => app.show(request),
-            Command::Agent(AgentCommand::Trust(request)) => app.show(request),
-            Command::Workspace(WorkspaceCommand::Create(request)) => app.show(request),
-            Command::Workspace(WorkspaceCommand::List(request)) => app.show(request),
+            Command::Rule(command) => command.run(&app),
+            Command::Agent(command) => command.run(&app),
+            Command::Workspace(command) => command.run(&app),
             Command::Notify(command) => command.run(&app),
             Command::User(command) => command.run(&app, secrets),
             Command::Backup(request) => app.show(request),
         }
-    }
-}
-
-/// Where secrets come from: a prompt on the terminal, or lines of standard input. Never a flag.
-#[derive(Clone, Copy)]
-pub struct Secrets {
-    pub from_stdin: bool,
-}
-
-impl Secrets {
-    pub fn read(self, what: &str) -> Result<Secret> {
-        let stdin = std::io::stdin();
-        let typed = match self.from_stdin {
-            true => stdin.lines().next().and_then(Result::ok),
-            false if stdin.is_terminal() => rpassword::prompt_password(format!("{what}: ")).ok(),
-            false => None,
-        };
-        let typed = typed
-            .as_deref()
-            .map(|typed| typed.trim_start_matches('\u{feff}'))
-            .filter(|typed| !typed.is_empty());
-        typed.map(Secret::new).ok_or_else(|| {
-            Error::new(Code::Unauthorized, format!("{what} is needed from a human, and none was given."))
-                .next("Run this in a terminal, or pass --password-stdin with one secret a line.")
-        })
-    }
-
-    /// For a secret that may be left blank.
-    pub fn read_optional(self, what: &str) -> Option<Secret> {
-        self.read(what).ok().filter(|secret| !secret.expose().trim().is_empty())
-    }
-
-    /// Asks twice on a terminal, where a slip of the finger cannot be seen.
-    pub fn read_new(self) -> Result<Secret> {
-        let password = self.read("New password")?;
-        if !self.from_stdin && self.read("Once more")?.expose() != password.expose() {
-            return Err(Error::invalid("The two passwords differ.").next("Try again."));
-        }
-        Ok(password)
-    }
-}
-
-impl Render for Policy {
-    fn render(&self, text: &mut Text) {
-        let whom = self.agent_id.as_deref().unwrap_or("every agent");
-        text.line(format_args!("{} {} {} for {whom}", self.id, self.effect, self.pattern));
-    }
-}
-
-impl Render for Vec<Policy> {
-    fn render(&self, text: &mut Text) {
-        text.rows(self, "No policies: readers run, and all else asks.", Policy::to_text);
-    }
-}
-
-impl Render for Rule {
-    fn render(&self, text: &mut Text) {
-        text.line(format_args!("{} [{}] {}", self.id, self.kind, self.text));
-    }
-}
-
-impl Render for Vec<Rule> {
-    fn render(&self, text: &mut Text) {
-        text.rows(self, "No rules or notes.", Rule::to_text);
-    }
-}
-
-impl Render for WorkspaceRef {
-    fn render(&self, text: &mut Text) {
-        text.line(format_args!("{} {} ({})", self.id, self.slug, self.name));
-    }
-}
-
-impl Render for Vec<WorkspaceRef> {
-    fn render(&self, text: &mut Text) {
-        text.rows(self, "No workspaces.", WorkspaceRef::to_text);
     }
 }

@@ -8,16 +8,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::time::Duration;
 
-use clap::{Args, Subcommand};
+use clap::Args;
 use proto::context::GetContext;
 use proto::hooks::*;
 use proto::{Code, Error, Named, Result, limits};
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::{App, Exit};
+use super::Exit;
 use crate::client::{Client, work_tree};
-use crate::output::{self, Render, Text};
+use crate::output::{self, Render};
 
 const INTRODUCTION: &str = "This project uses Dench for shared tasks, logging, outside tools and approvals. \
     Its MCP tools or the `dench` command reach it, and `dench skill` explains how.";
@@ -187,36 +187,4 @@ fn in_dialect(harness: Harness, answer: Answer) -> Option<serde_json::Value> {
             json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": context } })
         }
     })
-}
-
-#[derive(Subcommand)]
-pub enum PatternCommand {
-    /// Make matching shell commands ask, or exempt them
-    Add(AddPattern),
-    /// List the patterns
-    List(ListPatterns),
-    /// Remove a pattern
-    Remove(RemovePattern),
-}
-
-impl PatternCommand {
-    pub fn run(self, app: &App) -> Result<Exit> {
-        match self {
-            Self::Add(request) => app.show(request),
-            Self::List(request) => app.show(request),
-            Self::Remove(request) => app.show(request),
-        }
-    }
-}
-
-impl Render for Pattern {
-    fn render(&self, text: &mut Text) {
-        text.line(format_args!("{} {} {}", self.id, self.effect, self.pattern));
-    }
-}
-
-impl Render for Vec<Pattern> {
-    fn render(&self, text: &mut Text) {
-        text.rows(self, "No patterns: the built-in rules alone apply.", Pattern::to_text);
-    }
 }

@@ -1,7 +1,7 @@
-use proto::inbox::{Decided, Grant, InboxItem, LoginRequest};
+use proto::inbox::{Decided, InboxItem, LoginRequest};
 
 use super::approvals;
-use crate::output::{Render, Text, time};
+use crate::output::{Render, Text};
 
 fn row(item: &InboxItem) -> String {
     match item {
@@ -39,13 +39,5 @@ impl Render for InboxItem {
 impl Render for Vec<Decided> {
     fn render(&self, text: &mut Text) {
         self.iter().for_each(|decided| text.line(format_args!("{} {}", decided.id, decided.status)));
-    }
-}
-
-impl Render for Vec<Grant> {
-    fn render(&self, text: &mut Text) {
-        text.rows(self, "No grants.", |Grant { id, agent_name, slug, account, expires_at, .. }| {
-            format!("{id} {agent_name} may run {slug} on {account} until {}", time(*expires_at))
-        });
     }
 }

@@ -7,23 +7,30 @@ mod connections;
 mod context;
 mod daemon;
 mod doctor;
+mod grants;
 mod hooks;
 mod inbox;
 pub mod integrate;
 mod log;
 mod memory;
 mod notifications;
+mod patterns;
 mod people;
+mod policy;
 mod review;
+mod rules;
+mod secrets;
+mod servers;
 mod sessions;
 pub mod tasks;
 pub mod tools;
+mod workspaces;
 
 use std::process::ExitCode;
 
-pub use admin::Secrets;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use proto::{Error, Operation, Result};
+pub use secrets::Secrets;
 
 use crate::client::Client;
 use crate::output::{self, Render};

@@ -2,8 +2,7 @@ use clap::Subcommand;
 use proto::Result;
 use proto::people::{AcceptInvitation, Invitation, Invite, ListMembers, Member, RemoveMember, SetRole};
 
-use super::admin::Secrets;
-use super::{App, Exit};
+use super::{App, Exit, Secrets};
 use crate::output::{Render, Text, time};
 
 #[derive(Subcommand)]

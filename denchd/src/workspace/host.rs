@@ -34,7 +34,7 @@ pub struct Host {
     pub stopping: CancellationToken,
     pub(super) guesses: passwords::Guesses,
     pub(super) notifier: Notifier,
-    pub(super) authorizations: connections::servers::Authorizations,
+    pub(super) authorizations: connections::authorizations::Authorizations,
     pub(super) results: runs::RecentResults,
     pub(super) model: Model,
     workspaces: Mutex<HashMap<i64, Arc<Workspace>>>,

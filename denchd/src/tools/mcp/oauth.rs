@@ -104,11 +104,7 @@ impl Authorization {
                         "Give a token, or the id of an OAuth app made there with the redirect URL {redirect_url}."
                     ))
                 })?;
-                OAuthClient {
-                    id: config.client_id,
-                    secret: config.client_secret.map(Secret::new),
-                    is_service: false,
-                }
+                OAuthClient::new(&config.client_id, config.client_secret.map(Secret::new))
             }
         };
         configure(&mut manager, &client, &redirect_url)?;

@@ -13,7 +13,7 @@ use crate::web::frame::Frame;
 use crate::web::replies::{Action, Page, render};
 use crate::web::requests::Fields;
 use crate::workspace::connections::connect::{self, Way};
-use crate::workspace::connections::{self, servers};
+use crate::workspace::connections::{self, authorizations};
 use crate::workspace::sign_ins::SignIn;
 
 pub fn routes() -> Router<Web> {
@@ -42,7 +42,7 @@ async fn page(sign_in: SignIn, Path((workspace, typed)): Path<(String, String)>)
         frame: Frame::new(&human, "apps").await?,
         title: integrations::title(&toolkit).into(),
         is_connected: apps.iter().any(|app| app.connected),
-        redirect_url: servers::redirect_url(&human.host),
+        redirect_url: authorizations::redirect_url(&human.host),
         toolkit,
         way,
     })
@@ -78,6 +78,6 @@ async fn callback(State(web): State<Web>, Query(back): Query<Callback>) -> Page 
 
     let reason = back.error_description.or(back.error).unwrap_or_default();
     let code = back.code.as_deref().ok_or(reason.as_str());
-    let done = servers::finish_sign_in(&web.host, &back.state, code, back.iss.as_deref()).await?;
+    let done = authorizations::finish(&web.host, &back.state, code, back.iss.as_deref()).await?;
     render(Connected { message: done.message })
 }

@@ -38,11 +38,7 @@ impl ServerForm {
     fn server(self) -> Result<Server> {
         let typed = self.server.trim();
         if typed.split_whitespace().next().is_some_and(|first| first.contains("://")) {
-            let client = self.client_id.map(|id| OAuthClient {
-                id: id.trim().into(),
-                secret: self.client_secret,
-                is_service: false,
-            });
+            let client = self.client_id.map(|id| OAuthClient::new(&id, self.client_secret));
             let mut remote = Remote::new(typed, self.token, client);
             remote.headers.extend(pairs("headers", self.headers, ':')?);
             return Ok(Server::Remote(remote));

@@ -6,9 +6,10 @@ use proto::connections::{
 use proto::log::Kind;
 use proto::{Error, Result};
 
-use super::servers::{begin_sign_in, connected, try_server};
+use super::servers::try_server;
 use super::stored::{self, Direct, GatewayAccount, Mcp};
-use super::{Tried, gateway, gateway_catalog, toolkit_name};
+use super::tried::Tried;
+use super::{authorizations, gateway, gateway_catalog, toolkit_name};
 use crate::tools::apple_notes::AppleNotes;
 use crate::tools::composio::NO_ACCOUNT;
 use crate::tools::integrations::{self, Route};
@@ -76,7 +77,7 @@ pub async fn request(actor: Actor, request: RequestConnection) -> Result<Connect
     let (toolkit, way) = way(&actor, &request.toolkit).await?;
     let mut next_actions = vec!["Ask the human to open the link.".to_owned()];
     let url = match way {
-        Way::Gateway => gateway::link(&actor, gateway::required(&actor, &toolkit)?, &toolkit).await?,
+        Way::Gateway => gateway::link(&actor, &toolkit).await?,
         _ => {
             let folder = if matches!(way, Way::Vault) { " FOLDER" } else { "" };
             next_actions.push(format!(
@@ -103,7 +104,7 @@ pub async fn connect(human: Human, request: ConnectApp) -> Result<Connected> {
         }
         Way::AppleNotes => human.owner().and_then(|_| AppleNotes::locate()).map(Direct::AppleNotes)?,
         Way::Gateway => {
-            let url = gateway::link(&admin, gateway::required(&admin, &toolkit)?, &toolkit).await?;
+            let url = gateway::link(&admin, &toolkit).await?;
             return Ok(Connected {
                 ok: true,
                 message: format!("Sign in to connect {toolkit}"),
@@ -115,7 +116,7 @@ pub async fn connect(human: Human, request: ConnectApp) -> Result<Connected> {
             return connect_server(&admin, toolkit, remote, *access, request).await;
         }
     };
-    Tried::new(&admin, toolkit, direct).await?.store(&admin).await.map(connected)
+    Tried::new(&admin, toolkit, direct).await?.store(&admin).await.map(Into::into)
 }
 
 async fn switch_on(admin: &Actor, toolkit: String) -> Result<Connected> {
@@ -126,7 +127,7 @@ async fn switch_on(admin: &Actor, toolkit: String) -> Result<Connected> {
     });
     let done = done.await?;
     gateway_catalog::fill_in_background(admin);
-    Ok(connected(done))
+    Ok(done.into())
 }
 
 async fn connect_server(
@@ -136,14 +137,13 @@ async fn connect_server(
     access: Access,
     ConnectApp { token, client_id, client_secret, .. }: ConnectApp,
 ) -> Result<Connected> {
-    let client =
-        client_id.map(|id| OAuthClient { id: id.trim().into(), secret: client_secret, is_service: false });
+    let client = client_id.map(|id| OAuthClient::new(&id, client_secret));
     remote.client = client.or(remote.client).filter(|_| token.is_none());
     remote.set_token(token);
     if remote.has_token() || remote.service().is_some() {
         let access = if remote.has_token() { Access::default() } else { access };
         let mcp = Mcp { server: Server::Remote(remote), access };
-        return try_server(admin, toolkit, mcp).await?.store(admin).await.map(connected);
+        return try_server(admin, toolkit, mcp).await?.store(admin).await.map(Into::into);
     }
-    begin_sign_in(admin, toolkit, remote, access).await
+    authorizations::begin(admin, toolkit, remote, access).await
 }

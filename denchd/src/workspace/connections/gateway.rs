@@ -173,7 +173,8 @@ pub(super) async fn sync(actor: &Actor, gateway: &Arc<Gateway>, max_age: Duratio
 }
 
 /// A link for the human. The gateway calls nobody back, so it is asked until the account settles.
-pub(super) async fn link(actor: &Actor, gateway: Arc<Gateway>, toolkit: &str) -> Result<String> {
+pub(super) async fn link(actor: &Actor, toolkit: &str) -> Result<String> {
+    let gateway = required(actor, toolkit)?;
     let link = gateway.link(toolkit).await?;
     let message = format!("Asked the human to connect {toolkit} as {}", link.connected_account_id);
     actor.write(move |change| change.log(Kind::Admin, message, None)).await?;

@@ -3,12 +3,14 @@
 //! A toolkit has either one direct connection (an MCP server or a built-in provider), or any number of
 //! accounts at the gateway. The direct one hides the gateway's.
 
+pub mod authorizations;
 pub mod connect;
 pub(super) mod discovery;
 pub mod gateway;
 mod gateway_catalog;
 pub mod servers;
 mod stored;
+mod tried;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -24,10 +26,9 @@ pub use stored::apps as stored_apps;
 pub(super) use stored::{active_direct_toolkits, connected_toolkits, direct_account};
 
 use super::{Actor, Admin, Routes, View, catalog};
-use crate::tokens::new_id;
 use crate::tools::composio::{NO_ACCOUNT, Toolkit};
 use crate::tools::vault::Vault;
-use crate::tools::{Listing, Provider, integrations};
+use crate::tools::{Provider, integrations};
 
 /// How long a call relies on the stored list of the gateway's accounts.
 const ACCOUNTS_KEEP_FOR: Duration = Duration::from_mins(1);
@@ -182,49 +183,6 @@ async fn wait(actor: Actor, request: AwaitApp) -> Result<App> {
     let look = || async { actor.read(|view| stored::app(view, &toolkit_name(view, &request.toolkit)?)) };
     let has_new_account = |app: &App| app.active_accounts().any(|id| !request.known.contains(id));
     actor.host.watch(&actor.workspace.info.id, request.timeout_ms, look, has_new_account).await
-}
-
-/// A direct connection that has been tried, and is about to be stored.
-struct Tried {
-    toolkit: String,
-    /// New each time, so that approvals for what it replaces do not carry over.
-    account: String,
-    direct: Direct,
-    provider: Arc<dyn Provider>,
-    /// None until a human has signed in.
-    listing: Option<Listing>,
-}
-
-impl Tried {
-    async fn new(actor: &Actor, toolkit: String, direct: Direct) -> Result<Self> {
-        let account = new_id("acct");
-        let provider = new_provider(actor, &toolkit, &account, direct.clone());
-        let listing = Some(provider.list_tools().await?);
-        Ok(Self { toolkit, account, direct, provider, listing })
-    }
-
-    async fn store(self, actor: &Actor) -> Result<Done> {
-        let Self { toolkit, account, direct, provider, listing } = self;
-        let (name, id, revision) =
-            (toolkit.clone(), account.clone(), listing.as_ref().map(|listing| listing.revision));
-        let done = actor.write(move |change| {
-            let (status, message) = match &listing {
-                Some(listing) => (ACTIVE, format!("Connected {name}, with {} tools", listing.tools.len())),
-                None => ("INITIATED", format!("Added {name}, which waits for a sign-in")),
-            };
-            stored::save_direct(change, &name, &id, status, &direct)?;
-            catalog::store(change, &name, listing.unwrap_or_default().tools)?;
-            change.done(Kind::Admin, message)
-        });
-        let done = done.await?;
-        let providers = &actor.workspace.providers;
-        if let Some(revision) = revision {
-            provider.tools_are_stored(revision);
-            providers.direct.lock().entry(account.clone()).or_insert((toolkit.clone(), provider));
-        }
-        providers.stop(|other, name| name == toolkit && other != account).await;
-        Ok(done)
-    }
 }
 
 pub async fn disconnect(admin: Admin, request: Disconnect) -> Result<Done> {

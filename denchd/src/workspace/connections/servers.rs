@@ -1,25 +1,19 @@
-//! Adding MCP servers, and signing in to remote ones.
+//! Adding and importing MCP servers.
 
-use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
-use parking_lot::Mutex;
-use proto::connections::{
-    ACTIVE, AddMcpServer, Connected, ImportMcpServers, Imported, Remote, Server, Skipped,
-};
-use proto::{Code, Done, Error, Result};
+use proto::connections::{ACTIVE, AddMcpServer, Connected, ImportMcpServers, Imported, Server, Skipped};
+use proto::{Code, Error, Result};
 
 use super::stored::{self, Direct, Mcp};
-use super::{Tried, plain_name};
+use super::tried::Tried;
+use super::{authorizations, plain_name};
 use crate::tokens::new_id;
 use crate::tools::Provider;
 use crate::tools::mcp::McpServer;
-use crate::tools::mcp::oauth::{Access, Authorization, Keep};
-use crate::workspace::{Actor, Host, Owner};
-
-const SIGN_IN_LASTS: Duration = Duration::from_mins(10);
+use crate::tools::mcp::oauth::{Access, Keep};
+use crate::workspace::{Actor, Owner};
 
 pub(super) fn provider(
     actor: &Actor,
@@ -44,16 +38,12 @@ pub async fn add(owner: Owner, AddMcpServer { toolkit, server }: AddMcpServer) -
     let tried = try_server(&owner, plain_name(&toolkit)?, Mcp { server, access: Access::default() }).await?;
     let sign_in = match (&tried.listing, tried.direct.clone()) {
         (None, Direct::Mcp(mcp)) if let Server::Remote(remote) = mcp.server.clone() => {
-            Some(begin_sign_in(&owner, tried.toolkit.clone(), remote, mcp.access).await?)
+            Some(authorizations::begin(&owner, tried.toolkit.clone(), remote, mcp.access).await?)
         }
         _ => None,
     };
     let done = tried.store(&owner).await?;
-    Ok(sign_in.unwrap_or(connected(done)))
-}
-
-pub(super) fn connected(done: Done) -> Connected {
-    Connected { ok: true, message: done.message, url: None }
+    Ok(sign_in.unwrap_or(done.into()))
 }
 
 /// So that a mistake is refused while its author is still there. Wanting a sign-in is no mistake.
@@ -118,7 +108,7 @@ pub async fn import(
         match tried {
             Ok(tried) => {
                 let url = tried.listing.is_none().then(|| super::connect::page(&owner, &name));
-                added.push(Connected { url, ..connected(tried.store(&owner).await?) });
+                added.push(Connected { url, ..tried.store(&owner).await?.into() });
             }
             Err(error) => skipped.push(Skipped { name, reason: error.message }),
         }
@@ -129,65 +119,4 @@ pub async fn import(
 fn is_dench(server: &Server) -> bool {
     let is_program = |word: &String| matches!(word.rsplit('/').next(), Some("dench" | "dench-cli"));
     matches!(server, Server::Local(program) if program.command.iter().any(is_program) && program.command.contains(&"mcp".into()))
-}
-
-/// Sign-ins that wait for a browser, by their OAuth state, which only the human who began one has seen.
-#[derive(Default)]
-pub struct Authorizations(Mutex<HashMap<String, Pending>>);
-
-struct Pending {
-    began: Instant,
-    human: Actor,
-    toolkit: String,
-    remote: Remote,
-    authorization: Authorization,
-}
-
-pub fn redirect_url(host: &Host) -> String {
-    format!("{}/oauth/callback", host.url)
-}
-
-pub(super) async fn begin_sign_in(
-    human: &Actor,
-    toolkit: String,
-    remote: Remote,
-    access: Access,
-) -> Result<Connected> {
-    let authorization = Authorization::begin(&remote, access, redirect_url(&human.host)).await?;
-    let message = format!("Sign in to finish connecting {toolkit}");
-    let connected = Connected { ok: true, message, url: Some(authorization.url.clone()) };
-    let mut waiting = human.host.authorizations.0.lock();
-    waiting.retain(|_, pending| pending.began.elapsed() < SIGN_IN_LASTS);
-    let state = authorization.state.clone();
-    waiting.insert(
-        state,
-        Pending { began: Instant::now(), human: human.clone(), toolkit, remote, authorization },
-    );
-    Ok(connected)
-}
-
-/// `code` is what the browser brought back, or else the server's reason for giving none.
-pub async fn finish_sign_in(
-    host: &Host,
-    state: &str,
-    code: Result<&str, &str>,
-    issuer: Option<&str>,
-) -> Result<Done> {
-    let pending = host.authorizations.0.lock().remove(state);
-    let Pending { human, toolkit, remote, authorization, .. } = pending
-        .filter(|pending| pending.began.elapsed() < SIGN_IN_LASTS)
-        .ok_or_else(|| Error::new(Code::NotFound, "This sign-in has lapsed or was used. Start it again."))?;
-    let code = code.map_err(|reason| {
-        Error::new(
-            Code::NotConnected,
-            format!("{toolkit} did not sign you in: {}", proto::text::brief(reason, 200)),
-        )
-    })?;
-    let access = authorization.finish(code, issuer).await?;
-    let tried = try_server(&human, toolkit, Mcp { server: Server::Remote(remote), access }).await?;
-    let is_enough = tried.listing.is_some();
-    let done = tried.store(&human).await?;
-    let refused =
-        || Error::new(Code::NotConnected, "The server wants more than that sign-in gave. Connect once more.");
-    if is_enough { Ok(done) } else { Err(refused()) }
 }
