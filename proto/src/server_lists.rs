@@ -35,7 +35,7 @@ struct Entry {
     #[serde(alias = "serverUrl")]
     url: Option<String>,
     #[serde(alias = "http_headers")]
-    headers: BTreeMap<String, String>,
+    headers: BTreeMap<String, Scalar>,
     #[serde(alias = "auth")]
     oauth: Value,
     disabled: bool,
@@ -44,6 +44,17 @@ struct Entry {
     env_vars: Vec<String>,
     env_http_headers: BTreeMap<String, String>,
     bearer_token_env_var: Option<String>,
+}
+
+impl Entry {
+    /// Programs that write these lists put null for what is not set.
+    fn read(entry: &Value) -> Reading<Self> {
+        let mut entry = entry.clone();
+        if let Some(fields) = entry.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
+        Self::deserialize(entry).map_err(|cause| cause.to_string())
+    }
 }
 
 /// People write ports and switches without quotes.
@@ -68,9 +79,7 @@ pub fn parse(text: &str, origin: &Origin) -> Result<ImportMcpServers> {
             None if switched_off.is_some_and(|names| names.contains(&name.into())) => {
                 Err(SWITCHED_OFF.into())
             }
-            None => Entry::deserialize(entry)
-                .map_err(|cause| cause.to_string())
-                .and_then(|entry| origin.server(entry)),
+            None => Entry::read(entry).and_then(|entry| origin.server(entry)),
         };
         named.entry(name).or_insert(entry);
         match server {
@@ -86,19 +95,21 @@ pub fn parse(text: &str, origin: &Origin) -> Result<ImportMcpServers> {
 }
 
 fn document(text: &str) -> Result<Value> {
-    let unreadable = |format: &str, cause: String| {
-        Error::invalid(format!("The file is not valid {format}: {cause}."))
-            .next("Correct that line and import again.")
+    let unreadable = |verdict: &str, cause: String| {
+        Error::invalid(format!("The list is {verdict}: {cause}.")).next("Correct that line and import again.")
     };
     // The editors allow comments and trailing commas in their JSON.
     if text.trim_start().starts_with(['{', '/']) {
         return jsonc_parser::parse_to_serde_value(text, &Default::default())
-            .map_err(|cause| unreadable("JSON", cause.to_string()));
+            .map_err(|cause| unreadable("not valid JSON", cause.to_string()));
     }
     // TOML's own message would quote the line, which may hold a secret.
     toml::from_str(text).map_err(|cause| {
         let line = text[..cause.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
-        unreadable("TOML", format!("{} on line {line}", cause.message()))
+        unreadable(
+            "neither JSON, which begins with a brace, nor valid TOML",
+            format!("{} on line {line}", cause.message()),
+        )
     })
 }
 
@@ -170,7 +181,7 @@ impl Origin<'_> {
     fn remote(&self, url: &str, entry: &Entry) -> Reading<Remote> {
         let mut headers = BTreeMap::new();
         for (name, value) in &entry.headers {
-            headers.insert(name.clone(), Secret::new(self.expand(value)?));
+            headers.insert(name.clone(), Secret::new(self.scalar(value)?));
         }
         for (name, variable) in &entry.env_http_headers {
             headers.insert(name.clone(), Secret::new(self.required(variable)?));
@@ -263,8 +274,10 @@ mod tests {
             \"cwd\": \"${workspaceFolder}/\", \"env\": {\"API_KEY\": \"${input:api-key}\", \"GONE\": null}}},}";
         let codex =
             "model = 'x'\n[mcp_servers.db]\ncommand = 'npx'\nargs = ['db', '5']\nenv_vars = ['API_KEY']";
+        let generated = r#"{"mcpServers": {"db": {"type": null, "command": "npx db 5", "args": null, "url": null,
+            "headers": null, "disabled": null, "env": {"API_KEY": "${API_KEY}"}}}}"#;
         let program = json!({"command": ["npx", "db", "5"], "folder": "/site/", "environment": {"API_KEY": "<API_KEY>"}});
-        for text in [claude, claude_home, cursor, vs_code, codex] {
+        for text in [claude, claude_home, cursor, vs_code, codex, generated] {
             assert_eq!(
                 read(text).unwrap()["servers"],
                 json!([{"toolkit": "db", "server": {"local": program}}]),
@@ -315,7 +328,11 @@ mod tests {
 
     #[test]
     fn a_broken_file_is_refused_by_line_without_quoting_it() {
-        for text in ["{\n\"mcpServers\": {\"key\": \"hunter2\"", "a = 1\nkey = \"hunter2"] {
+        for text in [
+            "{\n\"mcpServers\": {\"key\": \"hunter2\"",
+            "a = 1\nkey = \"hunter2",
+            "\n\"mcpServers\": {\"key\": \"hunter2\"}",
+        ] {
             let message = read(text).unwrap_err().message;
             assert!(message.contains("line 2") && !message.contains("hunter2"), "{message}");
         }
