@@ -160,6 +160,13 @@ impl App {
     }
 }
 
+impl Account {
+    /// The gateway says `INITIALIZING` and then `INITIATED` until the human has signed in.
+    pub fn is_unfinished(&self) -> bool {
+        self.status.starts_with("INITIA")
+    }
+}
+
 impl From<Done> for Connected {
     fn from(done: Done) -> Self {
         Self { ok: true, message: done.message, url: None }

@@ -251,3 +251,33 @@ fn a_person_creates_assigns_and_comments_on_a_task() {
     browser.sees("#history", "Start with the tests");
     assert_eq!(agent.run("context").json()["assignedTasks"][0]["title"], "Fix checkout");
 }
+
+#[test]
+#[ignore = "needs chromedriver"]
+fn the_apps_page_keeps_errors_and_new_servers_in_sight_and_no_secret_behind() {
+    let world = World::ready();
+    let browser = world.browser_at("/apps");
+    let is_in_sight = |selector: &str| {
+        browser.evaluate(&format!(
+            "(part => part && (box => part.contains(document.elementFromPoint(box.x + 20, box.bottom - 5)))
+             (part.getBoundingClientRect()))(document.querySelector('{selector}'))"
+        )) == true
+    };
+    browser.press("c");
+    browser.click("#new-server summary");
+    browser.type_in("[name=environment]", &"KEY=secret\n".repeat(10));
+    browser.type_in("#new-server [name=toolkit]", "notes");
+    browser.type_in("[name=server]", "no-such-program\n");
+    eventually("the error is in sight", || is_in_sight("#new-server .problem"));
+    browser.click("#new-server [data-closes]");
+    eventually("the dialog forgets", || {
+        browser.evaluate("document.querySelector('[name=environment]').value") == ""
+    });
+
+    // A dialog that closes leaves the pointer on whatever lay under it.
+    world.add_notes();
+    browser.sees("#connected", "notes");
+    browser.point_at("#offer-asana");
+    world.admin("connect obsidian").arg(world.path("").display()).json();
+    eventually("the new app is in sight", || is_in_sight("#connected li:last-child:not(:first-child)"));
+}

@@ -47,8 +47,9 @@ function signInAgain() {
 function complain(form, reply) {
   const place = form.querySelector(".problem");
   // A request that someone else decided loses its form at the next update, and the message with it.
-  if (place && reply.code !== "already_decided") place.textContent = reply.error;
-  else toast(reply.error, true);
+  if (!place || reply.code === "already_decided") return toast(reply.error, true);
+  place.textContent = reply.error;
+  place.scrollIntoView({ block: "nearest" });
   if (reply.code === "unauthorized") form.querySelector("[autocomplete=current-password]")?.select();
 }
 
@@ -104,7 +105,7 @@ addEventListener("click", ({ target }) => {
 
 // A dialog that was given up must not keep a secret for whoever sits down next.
 addEventListener("close", ({ target }) => {
-  for (const field of findAll("[type=password]", target)) field.value = "";
+  for (const field of findAll("[type=password], [data-secret]", target)) field.value = "";
   for (const shown of findAll(".problem, [data-text]", target)) shown.replaceChildren();
   for (const button of findAll("[data-copies]", target)) button.textContent = "Copy";
 }, true);

@@ -62,7 +62,7 @@ let pointedAt = null;
 let unsettled = false;
 
 function pointAt(element) {
-  const list = element?.closest("main :is(ul, ol):not(.timeline):has(> li[id])") ?? null;
+  const list = element?.closest("main :is(ul, ol):not(.timeline, .tiles):has(> li[id])") ?? null;
   if (list === pointedAt) return;
   pointedAt = list;
   // What is above the list stays live, but keeps its height.

@@ -15,7 +15,7 @@ use crate::web::replies::{Action, Page, Reply, render};
 use crate::web::requests::{Fields, Search, perform};
 use crate::web::{Web, filters};
 use crate::workspace::catalog::{self, Judged};
-use crate::workspace::connections::{self, gateway};
+use crate::workspace::connections::{self, authorizations, gateway};
 use crate::workspace::sign_ins::SignIn;
 
 const TOOLS_SHOWN: usize = 200;
@@ -38,6 +38,7 @@ struct Apps {
     others: Vec<&'static Integration>,
     /// Whose accounts the gateway lends, once it has a key.
     gateway_user: Option<String>,
+    redirect_url: String,
 }
 
 /// From what is stored, so that a slow gateway does not slow the page.
@@ -51,6 +52,7 @@ async fn list(SignIn { human, .. }: SignIn) -> Page {
         frame: Frame::new(&human, "apps").await?,
         others: integrations::LISTED.iter().filter(is_offered).collect(),
         gateway_user: human.read(gateway::settings)?.map(|settings| settings.user_id),
+        redirect_url: authorizations::redirect_url(&human.host),
         apps,
     })
 }
