@@ -38,6 +38,11 @@ pub fn brief(text: &str, limit: usize) -> String {
     line
 }
 
+/// `1 tool`, `2 tools`.
+pub fn counted(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 /// `Claude Code`, `claude-code` and `ClaudeCode` all give `claude_code`.
 pub fn snake_case(text: &str) -> String {
     let mut snake = String::with_capacity(text.len());

@@ -117,7 +117,11 @@ impl Render for Approval {
         self.thread
             .iter()
             .for_each(|remark| text.line(format_args!("{} said: {}", remark.author, remark.text)));
-        text.field("Evidence", self.evidence.as_ref());
+        let is_pending = self.status == Status::Pending;
+        text.field(
+            if is_pending { "Evidence, which is not enough here" } else { "Evidence" },
+            self.evidence.as_ref(),
+        );
         text.field("Note", self.note.as_ref());
         text.field("Outcome", self.outcome);
         text.next_actions(&self.next_actions);

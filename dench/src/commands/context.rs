@@ -1,6 +1,6 @@
 use proto::approvals::Approval;
 use proto::context::{Context, WorkspaceStatus};
-use proto::text::{brief, visible};
+use proto::text::{brief, counted, visible};
 
 use super::tasks;
 use crate::output::{Render, Text};
@@ -85,8 +85,10 @@ impl Render for WorkspaceStatus {
     fn render(&self, text: &mut Text) {
         let Self { workspace, agent, .. } = self;
         text.line(format_args!(
-            "Workspace: {} ({}), with {} agents",
-            workspace.name, workspace.slug, self.agent_count
+            "Workspace: {} ({}), with {}",
+            workspace.name,
+            workspace.slug,
+            counted(self.agent_count, "agent")
         ));
         text.line(format_args!("Agent: {} ({}, {})", agent.name, agent.id, agent.kind));
         let counts = self.task_counts.iter().filter(|(_, count)| **count > 0);

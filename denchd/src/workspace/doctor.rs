@@ -37,7 +37,7 @@ async fn provider(actor: &Actor, toolkit: &str) -> Result<String> {
         Error::new(Code::ToolFailed, format!("It gave no answer within {PROVIDER_PATIENCE:?}."))
             .next("Run `dench daemon restart`; if it stays silent, connect it again.")
     })??;
-    Ok(format!("answers, with {} tools", listing.tools.len()))
+    Ok(format!("answers, with {}", proto::text::counted(listing.tools.len(), "tool")))
 }
 
 pub async fn examine_host(host: &Host) -> Vec<Finding> {

@@ -21,6 +21,7 @@ fn a_reader_runs_and_a_writer_waits_for_a_human() {
 
     let kept = agent.run(&format!("approval approve {id} --evidence 'They said yes'")).exits(3);
     assert_eq!((text(&kept["status"]), text(&kept["evidence"])), ("pending".into(), "They said yes".into()));
+    assert!(agent.run("approval show").arg(&id).text().contains("not enough here: They said yes"));
     assert_eq!(agent.ask(&format!("{WRITE} --approval {id}")), id);
     assert_eq!(world.notes_calls().len(), 1);
 

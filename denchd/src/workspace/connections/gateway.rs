@@ -1,5 +1,6 @@
 //! The workspace's gateway: its key, and the accounts that are connected there.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -23,6 +24,8 @@ pub struct Live {
     client: Mutex<Option<Arc<Gateway>>>,
     /// Held across asking and storing, so that an older list never lands on a newer one.
     syncing: tokio::sync::Mutex<()>,
+    /// The toolkits whose link a human may be following right now.
+    linking: Mutex<HashSet<String>>,
     pub(super) fetching: tokio::sync::Mutex<()>,
     /// When the catalog was last found to have every toolkit that it should.
     pub(super) catalog_checked: Mutex<Option<Instant>>,
@@ -179,18 +182,36 @@ pub(super) async fn link(actor: &Actor, toolkit: &str) -> Result<String> {
     let message = format!("Asked the human to connect {toolkit} as {}", link.connected_account_id);
     actor.write(move |change| change.log(Kind::Admin, message, None)).await?;
     let (actor, toolkit, account) = (actor.clone(), toolkit.to_owned(), link.connected_account_id);
+    actor.workspace.providers.gateway.linking.lock().insert(toolkit.clone());
     tokio::spawn(actor.host.stopping.clone().run_until_cancelled_owned(async move {
-        let started = Instant::now();
-        while started.elapsed() < LINK_LASTS {
-            let pause = (started.elapsed() / 10).clamp(Duration::from_millis(500), Duration::from_secs(5));
-            tokio::time::sleep(pause).await;
-            sync(&actor, &gateway, pause).await?;
-            let accounts = actor.read(|view| stored::app(view, &toolkit))?.accounts;
-            if accounts.iter().any(|known| known.id == account && !known.status.starts_with("INITIA")) {
-                break;
-            }
+        if let Err(error) = follow_link(&actor, &gateway, &toolkit, &account).await {
+            tracing::warn!("stopped waiting for {toolkit} to be connected: {error}");
         }
-        Ok::<_, Error>(())
+        actor.workspace.providers.gateway.linking.lock().remove(&toolkit);
     }));
     Ok(link.redirect_url)
+}
+
+async fn follow_link(actor: &Actor, gateway: &Arc<Gateway>, toolkit: &str, account: &str) -> Result<()> {
+    let started = Instant::now();
+    while started.elapsed() < LINK_LASTS {
+        let pause = (started.elapsed() / 10).clamp(Duration::from_millis(500), Duration::from_secs(5));
+        tokio::time::sleep(pause).await;
+        sync(actor, gateway, pause).await?;
+        let accounts = actor.read(|view| stored::app(view, toolkit))?.accounts;
+        if accounts.iter().any(|known| known.id == account && !known.is_unfinished()) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// For a caller who may know sooner than [`follow_link`] that the human is done.
+pub(super) async fn sync_if_linking(actor: &Actor, toolkit: &str) -> Result<()> {
+    if actor.workspace.providers.gateway.linking.lock().contains(toolkit)
+        && let Some(gateway) = current(actor)?
+    {
+        sync(actor, &gateway, Duration::ZERO).await?;
+    }
+    Ok(())
 }

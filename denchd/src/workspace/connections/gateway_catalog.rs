@@ -146,6 +146,9 @@ pub async fn prepare_search(actor: &Actor, typed: Option<&str>) -> Result<Option
         }
     }
     let toolkit = typed.map(|typed| actor.read(|view| toolkit_name(view, typed))).transpose()?;
+    if let Some(toolkit) = &toolkit {
+        gateway::sync_if_linking(actor, toolkit).await?;
+    }
     let has_direct = || match &toolkit {
         Some(toolkit) => actor.read(|view| stored::is_direct(view, toolkit)),
         None => Ok(!actor.read(stored::active_direct_toolkits)?.is_empty()),

@@ -73,6 +73,10 @@ pub(super) async fn try_server(actor: &Actor, toolkit: String, mut mcp: Mcp) -> 
         {
             None
         }
+        // The error's own advice is for an agent.
+        (Err(error), Server::Local(_)) => {
+            return Err(Error::new(error.code, error.message).next("Correct the command, and add it again."));
+        }
         (listed, _) => Some(listed?),
     };
     Ok(Tried { toolkit, account, direct: Direct::Mcp(Box::new(mcp)), provider, listing })

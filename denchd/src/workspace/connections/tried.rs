@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use proto::connections::ACTIVE;
 use proto::log::Kind;
+use proto::text::counted;
 use proto::{Done, Result};
 
 use super::new_provider;
@@ -36,7 +37,9 @@ impl Tried {
             (toolkit.clone(), account.clone(), listing.as_ref().map(|listing| listing.revision));
         let done = actor.write(move |change| {
             let (status, message) = match &listing {
-                Some(listing) => (ACTIVE, format!("Connected {name}, with {} tools", listing.tools.len())),
+                Some(listing) => {
+                    (ACTIVE, format!("Connected {name}, with {}", counted(listing.tools.len(), "tool")))
+                }
                 None => ("INITIATED", format!("Added {name}, which waits for a sign-in")),
             };
             stored::save_direct(change, &name, &id, status, &direct)?;

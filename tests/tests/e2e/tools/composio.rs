@@ -45,6 +45,16 @@ fn an_agent_connects_finds_and_runs_a_tool() {
 }
 
 #[test]
+fn a_search_straight_after_the_humans_sign_in_shows_the_app_connected() {
+    let (world, composio) = (World::ready(), Composio::start());
+    set_key(&world, &composio, KEY).json();
+    let agent = world.agent("worker");
+    agent.run("tool refresh").json();
+    visit(&agent.run("tool connect github").json()["url"]);
+    assert_eq!(agent.run("tool search 'list issues' --toolkit github").list()[0]["connected"], true);
+}
+
+#[test]
 fn a_missing_or_bad_key_is_named_and_costs_no_approval() {
     let keyless = World::ready();
     let agent = keyless.agent("worker");

@@ -116,7 +116,9 @@ fn a_server_gets_only_the_basics_and_what_it_was_given() {
 #[test]
 fn a_server_that_does_not_start_says_why_without_its_secrets() {
     let world = World::ready();
-    assert!(world.admin("mcp add a -- no-such-program").fails("tool_failed").contains("no-such-program"));
+    let missing = world.admin("mcp add a -- no-such-program").exits(1);
+    assert!(text(&missing["error"]).contains("no-such-program"));
+    assert_eq!(missing["nextActions"], json!(["Correct the command, and add it again."]));
     let add =
         world.admin(r#"mcp add a --env WORD -- sh -c 'echo "cannot use $WORD" >&2'"#).env("WORD", "sesame");
     assert!(add.fails("tool_failed").ends_with("cannot use [redacted]"));
