@@ -1,5 +1,8 @@
 //! Finding and running outside tools.
 
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::{Done, Risk, input};
@@ -161,5 +164,20 @@ messages! {
 impl std::fmt::Display for SearchStatus {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(formatter, "{} tools, searched by {} ({})", self.tools, self.mode, self.detail)
+    }
+}
+
+/// The top level of a tool's schema.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Outline<Property> {
+    pub required: Vec<String>,
+    pub properties: BTreeMap<String, Property>,
+}
+
+impl Tool {
+    /// A provider may send any schema. An odd one has an empty outline, so that it does not hide its tool.
+    pub fn outline<Property: Default + serde::de::DeserializeOwned>(&self) -> Outline<Property> {
+        serde_json::from_str(self.input_schema.get()).unwrap_or_default()
     }
 }

@@ -1,11 +1,10 @@
-use std::collections::BTreeMap;
-
 use clap::Subcommand;
 use proto::approvals::Status;
 use proto::connections::{ListApps, RequestConnection};
 use proto::text::brief;
 use proto::tools::*;
 use proto::{Done, Result};
+use serde_json::Value;
 
 use super::{App, Exit, approvals, connections};
 use crate::client::Client;
@@ -87,17 +86,6 @@ pub fn run(client: &Client, request: RunTool, wait: bool) -> Result<RunReply> {
     client.call(&RunTool { approval: Some(id), ..request })
 }
 
-#[derive(Default, serde::Deserialize)]
-#[serde(default)]
-struct Outline {
-    required: Vec<String>,
-    properties: BTreeMap<String, serde_json::Value>,
-}
-
-fn outline(tool: &Tool) -> Outline {
-    serde_json::from_str(tool.input_schema.get()).unwrap_or_default()
-}
-
 fn heading(Tool { slug, toolkit, approval, connected, .. }: &Tool) -> String {
     format!("{slug} [{toolkit}, {approval}, {}]", if *connected { "connected" } else { "not connected" })
 }
@@ -105,7 +93,7 @@ fn heading(Tool { slug, toolkit, approval, connected, .. }: &Tool) -> String {
 impl Render for Vec<Tool> {
     fn render(&self, text: &mut Text) {
         text.rows(self, "No tools match. Try other words, or see `dench apps`.", |tool| {
-            let Outline { required, properties } = outline(tool);
+            let Outline { required, properties } = tool.outline::<Value>();
             // Most arguments are strings, so only other types are worth their tokens.
             let typed = |name: &String| match properties.get(name).and_then(|schema| schema["type"].as_str())
             {
@@ -124,7 +112,7 @@ impl Render for Tool {
         text.line(heading(self));
         text.line(format_args!("Why: {} ({} risk)", self.why, self.risk));
         text.line(&self.description);
-        let Outline { required, properties } = outline(self);
+        let Outline { required, properties } = self.outline::<Value>();
         for (name, mut schema) in properties {
             let description = schema.as_object_mut().and_then(|schema| schema.remove("description"));
             let description =

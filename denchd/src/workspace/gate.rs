@@ -46,7 +46,7 @@ async fn check_and_run(agent: Agent, request: RunTool) -> Result<RunReply> {
         catalog::usable(&agent, &request.slug, request.account.as_deref()).await?;
     let verdict = agent.read(|view| Ok(tool.verdict(&policy::all(view)?, &agent.id)))?;
     if verdict.effect != Effect::Deny {
-        agent.workspace.catalog.check_arguments(&tool, &arguments)?;
+        agent.workspace.validators.check_arguments(&tool, &arguments)?;
     }
     let action = Action {
         asking: Asking {

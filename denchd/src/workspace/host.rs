@@ -44,7 +44,7 @@ pub struct Workspace {
     pub number: i64,
     pub info: WorkspaceRef,
     pub(super) providers: connections::Providers,
-    pub(super) catalog: catalog::Catalog,
+    pub(super) validators: catalog::Validators,
     pub(super) tool_search: tool_search::ToolSearch,
 }
 
@@ -156,7 +156,7 @@ impl Workspace {
             number,
             info,
             providers: Default::default(),
-            catalog: Default::default(),
+            validators: Default::default(),
             tool_search: Default::default(),
         })
     }

@@ -3,27 +3,29 @@
 mod rows;
 mod snapshot;
 mod vectors;
+mod version;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use proto::doctor::Finding;
-use proto::tools::{GetSearchStatus, SearchStatus, SearchTools, Tool, WatchTools};
+use proto::tools::{GetSearchStatus, SearchStatus, SearchTools, Tool};
 use proto::{Code, Error, Result, limits};
 use snapshot::{Question, Snapshot};
 use tokio::sync::OnceCell;
+pub(super) use version::answers_changed;
 
 use super::connections::discovery;
 use super::{Actor, Change, Routes, View, catalog, connections, policy};
-use crate::tokens::{hash, new_id};
+use crate::tokens::hash;
 
 const DEFAULT_LIMIT: u32 = 20;
 /// Up to this many rows are quick to read and small to remember.
 const SHORT_LIST: usize = 100;
 
 pub fn routes(routes: &mut Routes) {
-    routes.add(search).add(status).add(watch);
+    routes.add(search).add(status).add(version::watch);
 }
 
 #[derive(Default)]
@@ -31,8 +33,7 @@ pub struct ToolSearch {
     /// Built when first needed. A change to the tools swaps in an empty cell.
     current: Mutex<Arc<OnceCell<Arc<Snapshot>>>>,
     changed: AtomicBool,
-    /// What other machines hold their cached answers against. Random, so that none outlives a restart.
-    version: Mutex<Option<String>>,
+    version: version::Version,
 }
 
 impl ToolSearch {
@@ -52,27 +53,6 @@ pub(super) fn tools_changed(change: &Change) {
     let workspace = change.actor.workspace.clone();
     change.transaction().after_commit(move || workspace.tool_search.forget());
     answers_changed(change);
-}
-
-fn version_topic(actor: &Actor) -> String {
-    format!("{}/tools", actor.workspace.info.id)
-}
-
-pub(super) fn answers_changed(change: &Change) {
-    let actor = change.actor.clone();
-    change.transaction().after_commit(move || outdate_answers(&actor));
-}
-
-fn outdate_answers(actor: &Actor) {
-    *actor.workspace.tool_search.version.lock() = None;
-    actor.host.signals.send(&version_topic(actor));
-}
-
-async fn watch(actor: Actor, WatchTools { seen, timeout_ms }: WatchTools) -> Result<String> {
-    let version = || async {
-        Ok(actor.workspace.tool_search.version.lock().get_or_insert_with(|| new_id("tools")).clone())
-    };
-    actor.host.watch(&version_topic(&actor), timeout_ms, version, |now| seen.as_ref() != Some(now)).await
 }
 
 /// Starts on new tools before anyone searches for them.

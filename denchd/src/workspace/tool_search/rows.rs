@@ -1,9 +1,7 @@
 //! Compact rows: just enough of a tool for the next command to be `tool run`.
 
-use std::collections::BTreeMap;
-
 use proto::text::brief;
-use proto::tools::Tool;
+use proto::tools::{Outline, Tool};
 use proto::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
@@ -13,13 +11,6 @@ use crate::search;
 const DESCRIPTION_LENGTH: usize = 100;
 
 #[derive(Default, Deserialize, Serialize)]
-#[serde(default)]
-struct Outline<P> {
-    required: Vec<String>,
-    properties: BTreeMap<String, P>,
-}
-
-#[derive(Default, Deserialize, Serialize)]
 struct Property {
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     kind: Option<Box<RawValue>>,
@@ -27,9 +18,7 @@ struct Property {
 
 /// Cuts the description to its first sentence, and the schema to the required arguments and their types.
 pub fn compact(tool: Tool) -> Result<Tool> {
-    // A provider may send any schema, and an odd one must not hide its tool.
-    let Outline::<Box<RawValue>> { required, properties } =
-        serde_json::from_str(tool.input_schema.get()).unwrap_or_default();
+    let Outline { required, properties } = tool.outline::<Box<RawValue>>();
     let properties = (properties.into_iter().filter(|(name, _)| required.contains(name)))
         .map(|(name, schema)| (name, serde_json::from_str::<Property>(schema.get()).unwrap_or_default()))
         .collect();

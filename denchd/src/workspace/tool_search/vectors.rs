@@ -73,7 +73,7 @@ pub fn start(actor: &Actor, index: Arc<Index>) -> watch::Receiver<Progress> {
                 Progress::Failed(cause.to_string())
             }
         });
-        super::outdate_answers(&dench);
+        super::version::outdate(&dench);
     });
     receiver
 }
