@@ -4,6 +4,7 @@
 //! close each tool is to the query in sense. Nothing here knows of workspaces or providers.
 
 mod apps;
+mod builder;
 mod index;
 mod intent;
 mod lexicon;
@@ -15,10 +16,12 @@ mod sentence;
 mod spelling;
 #[cfg(test)]
 mod tests;
+mod vocabulary;
 mod words;
 
 pub use apps::Apps;
-pub use index::{Index, IndexBuilder};
+pub use builder::IndexBuilder;
+pub use index::Index;
 pub use meaning::{Meaning, Vector, Views};
 pub use rank::Scope;
 pub use words::summary;

@@ -4,12 +4,35 @@ use rust_stemmers::{Algorithm, Stemmer};
 
 use super::lexicon;
 
-/// The runs of letters and digits in lower-case text, with abbreviations spelt out.
+/// The runs of letters and digits in a text. This is a loop over bytes because indexing is mostly this.
+pub fn runs(text: &str) -> impl Iterator<Item = &str> {
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    std::iter::from_fn(move || {
+        let mut start = at;
+        while at < bytes.len() {
+            if bytes[at].is_ascii_lowercase() {
+                at += 1;
+                continue;
+            }
+            let character = text[at..].chars().next()?;
+            if character.is_alphanumeric() {
+                at += character.len_utf8();
+            } else if start < at {
+                let run = &text[start..at];
+                at += character.len_utf8();
+                return Some(run);
+            } else {
+                at += character.len_utf8();
+                start = at;
+            }
+        }
+        (start < at).then(|| &text[start..at])
+    })
+}
+
+/// The words of a lower-case text, with abbreviations spelt out.
 pub fn split(lower_case: &str) -> impl Iterator<Item = &str> {
-    lower_case
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .flat_map(|word| lexicon::spell_out(word).split(' '))
+    runs(lower_case).flat_map(|word| lexicon::spell_out(word).split(' '))
 }
 
 /// An address is an argument for the tool, and its parts would pass for apps: "bob@gmail.com".
@@ -50,19 +73,24 @@ pub fn summary_and_detail(description: &str) -> (&str, &str) {
         description[at + 1..].starts_with(char::is_whitespace)
             && !["e.g", "i.e"].iter().any(|short| description[..*at].ends_with(short))
     };
-    let end = description.match_indices(['.', ';']).map(|(at, _)| at).find(ends_sentence);
+    let end = (description.bytes().enumerate())
+        .find(|(at, byte)| matches!(byte, b'.' | b';') && ends_sentence(at))
+        .map(|(at, _)| at);
     let (summary, detail) = description.split_at(end.unwrap_or(description.len()));
     (without_preamble(summary), detail)
 }
 
 /// "This endpoint allows you to create…" and "Tool to create…" both become "create…".
 fn without_preamble(sentence: &str) -> &str {
-    let after_subject = ["tool ", "endpoint ", "action "].iter().find_map(|subject| {
-        let (before, after) = sentence.split_once(subject)?;
-        let opens = before.is_empty() || before.starts_with("th") && before.split_whitespace().count() <= 2;
-        opens.then_some(after)
+    let (mut rest, words_before_subject) = (sentence, if sentence.starts_with("th") { 2 } else { 0 });
+    let has_subject = (0..=words_before_subject).any(|_| {
+        let word;
+        (word, rest) = rest.split_once(' ').unwrap_or_default();
+        matches!(word, "tool" | "endpoint" | "action")
     });
-    let Some(rest) = after_subject else { return sentence };
+    if !has_subject {
+        return sentence;
+    }
     let padding = ["to ", "allows you to ", "allows users to ", "allows for ", "is used to "];
     padding.iter().find_map(|words| rest.strip_prefix(words)).unwrap_or(rest)
 }

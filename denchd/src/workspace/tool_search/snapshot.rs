@@ -10,11 +10,11 @@ use lru::LruCache;
 use parking_lot::Mutex;
 use proto::tools::{SearchMode, SearchStatus, Tool};
 use proto::{Error, Result};
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::SHORT_LIST;
-use super::vectors::{self, Progress, Vectors};
+use super::vectors::{self, Indexed, Progress, Vectors};
 use crate::search::{Apps, Document, Index, IndexBuilder, Scope, model};
 use crate::tokens::hash;
 use crate::workspace::connections::discovery::{self, Lead};
@@ -61,11 +61,20 @@ pub struct Question {
 
 impl Snapshot {
     pub async fn build(actor: &Actor) -> Result<Arc<Self>> {
-        let index = Arc::new(actor.scan(index_tools).await?);
+        let (send_index, indexed) = oneshot::channel();
+        let progress = match vectors::unwanted(actor)? {
+            Some(why) => watch::channel(Progress::Unwanted(why)).1,
+            None => vectors::start(actor, indexed),
+        };
+        let with_keys = progress.borrow().is_busy();
+        let indexed = actor.scan(move |view| index_tools(view, with_keys)).await?;
+        let index = indexed.index.clone();
+        // Nobody listens if the model is unwanted or has already failed.
+        let _ = send_index.send(indexed);
+
         let mut toolkits = actor.read(discovery::offers)?;
         toolkits.retain(|toolkit| index.toolkit(toolkit).is_none());
         let offers = Arc::new(Offers { names: Apps::new(toolkits.iter().map(String::as_str)), toolkits });
-        let progress = vectors::start(actor, index.clone());
         Ok(Arc::new(Self {
             index,
             offers,
@@ -137,14 +146,15 @@ impl Snapshot {
     }
 }
 
-fn index_tools(view: &View) -> Result<Index> {
-    let mut builder = IndexBuilder::default();
+fn index_tools(view: &View, with_keys: bool) -> Result<Indexed> {
+    let (mut builder, mut keys) = (IndexBuilder::default(), Vec::new());
     view.each(
         "SELECT slug, toolkit, description, deprecated FROM tools WHERE workspace = ?1",
         &[&view.workspace],
         |row| {
             let (slug, toolkit, description): (String, String, String) =
                 (row.take()?, row.take()?, row.take()?);
+            keys.extend(with_keys.then(|| vectors::key(&slug, &description)));
             builder.add(Document {
                 slug: &slug,
                 toolkit: &toolkit,
@@ -154,7 +164,7 @@ fn index_tools(view: &View) -> Result<Index> {
             Ok(ControlFlow::Continue(()))
         },
     )?;
-    Ok(builder.finish())
+    Ok(Indexed { index: Arc::new(builder.finish()), keys })
 }
 
 fn rank(index: &Index, offers: &Offers, vectors: Option<&Vectors>, question: &Question) -> Result<Answer> {

@@ -1,16 +1,17 @@
 //! Gets a vector for each indexed tool in the background: from the database where it has been worked out
 //! before, and otherwise from the model.
 
-use std::collections::HashSet;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use proto::Result;
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 
 use crate::search::model::{Encoder, Failure, Source};
 use crate::search::{Index, Vector, Views};
 use crate::tokens::hash;
-use crate::workspace::{Actor, View};
+use crate::workspace::{Actor, View, catalog};
 
 /// Among fewer tools than this, words alone do well enough to spare the download and the memory.
 const WORTH_A_MODEL: usize = 200;
@@ -20,7 +21,7 @@ const BATCH: usize = 32;
 const A_FEW: usize = 4 * BATCH;
 
 /// The digest of the text that a vector was made from.
-type Key = [u8; 32];
+pub type Key = [u8; 32];
 
 pub struct Vectors {
     pub encoder: Arc<Encoder>,
@@ -48,23 +49,33 @@ impl Progress {
     }
 }
 
-/// The work stops when the receiver is dropped.
-pub fn start(actor: &Actor, index: Arc<Index>) -> watch::Receiver<Progress> {
-    let unwanted = |why| watch::channel(Progress::Unwanted(why)).1;
-    match actor.host.settings.search_model {
-        Source::Off => return unwanted("search_model is off".into()),
-        Source::Hub if index.len() < WORTH_A_MODEL => {
-            return unwanted(format!("the model joins in from {WORTH_A_MODEL} tools"));
+/// An index, and the key of each of its tools' vectors.
+pub struct Indexed {
+    pub index: Arc<Index>,
+    pub keys: Vec<Key>,
+}
+
+/// Why the model is left out, if it is.
+pub fn unwanted(actor: &Actor) -> Result<Option<String>> {
+    Ok(match actor.host.settings.search_model {
+        Source::Off => Some("search_model is off".into()),
+        Source::Hub if actor.read(catalog::size)? < WORTH_A_MODEL => {
+            Some(format!("the model joins in from {WORTH_A_MODEL} tools"))
         }
-        _ => {}
-    }
+        _ => None,
+    })
+}
+
+/// Loads the model while the index is being built. The work stops when the receiver is dropped.
+pub fn start(actor: &Actor, indexed: oneshot::Receiver<Indexed>) -> watch::Receiver<Progress> {
     let (progress, receiver) = watch::channel(Progress::Loading);
     let dench = Actor::dench(actor.host.clone(), actor.workspace.clone());
     actor.host.background.spawn(async move {
         let outcome = tokio::select! {
-            outcome = gather(&dench, index, &progress) => outcome,
+            biased;
             () = progress.closed() => return,
             () = dench.host.stopping.cancelled() => return,
+            outcome = gather(&dench, indexed, &progress) => outcome,
         };
         progress.send_replace(match outcome {
             Ok(vectors) => Progress::Ready(Arc::new(vectors)),
@@ -80,12 +91,16 @@ pub fn start(actor: &Actor, index: Arc<Index>) -> watch::Receiver<Progress> {
 
 async fn gather(
     dench: &Actor,
-    index: Arc<Index>,
+    indexed: oneshot::Receiver<Indexed>,
     progress: &watch::Sender<Progress>,
 ) -> Result<Vectors, Failure> {
     let on_download = || drop(progress.send_replace(Progress::Downloading));
-    let encoder = dench.host.model.encoder(&dench.host.settings.search_model, on_download).await?;
-    let Stored { mut tools, missing, unused } = dench.scan(move |view| Stored::read(view, &index)).await?;
+    let encoder = dench.host.model.encoder(&dench.host.settings.search_model, on_download);
+    let stored = async {
+        let Indexed { index, keys } = indexed.await?;
+        Ok((index, dench.scan(move |view| Stored::read(view, &keys)).await?))
+    };
+    let (encoder, (index, Stored { mut tools, missing, unused })) = tokio::try_join!(encoder, stored)?;
     if !unused.is_empty() {
         let forget = "DELETE FROM vectors WHERE workspace = ?1 AND digest = ?2";
         dench
@@ -95,23 +110,30 @@ async fn gather(
             .await?;
     }
 
-    let mut missing = missing.into_iter();
-    while missing.len() > 0 {
-        progress.send_replace(Progress::Embedding { left: missing.len() });
-        let (places, batch): (Vec<usize>, Vec<Views>) = missing.by_ref().take(BATCH).unzip();
-        for (place, vector) in places.into_iter().zip(embed_and_store(dench, encoder.clone(), batch).await?) {
+    for (done, places) in missing.chunks(BATCH).enumerate() {
+        progress.send_replace(Progress::Embedding { left: missing.len() - done * BATCH });
+        let texts = |view: &View| places.iter().map(|&place| texts_of(view, index.slug(place))).collect();
+        let vectors = embed_and_store(dench, encoder.clone(), dench.read(texts)?).await?;
+        for (&place, vector) in places.iter().zip(vectors) {
             tools[place] = vector;
         }
     }
     Ok(Vectors { encoder, tools })
 }
 
+fn texts_of(view: &View, slug: &str) -> Result<(Key, Views)> {
+    // If the tool has just changed or gone, its index is about to be dropped anyway.
+    let query = "SELECT description FROM tools WHERE workspace = ?1 AND slug = ?2";
+    let description: String = view.value(query, &[&view.workspace, &slug])?.unwrap_or_default();
+    Ok((key(slug, &description), Views::of(slug, &description)))
+}
+
 async fn embed_and_store(
     dench: &Actor,
     encoder: Arc<Encoder>,
-    batch: Vec<Views>,
+    batch: Vec<(Key, Views)>,
 ) -> Result<Vec<Vector>, Failure> {
-    let keys: Vec<Key> = batch.iter().map(key).collect();
+    let (keys, batch): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
     let embed = move || batch.iter().map(|views| encoder.tool(views)).collect::<Result<Vec<_>, _>>();
     let vectors = tokio::task::spawn_blocking(embed).await??;
     let stored = dench.write(move |change| {
@@ -124,39 +146,33 @@ async fn embed_and_store(
     Ok(stored.await?)
 }
 
-fn key(views: &Views) -> Key {
-    hash(&[Encoder::RECIPE.as_bytes(), views.slug_and_summary.as_bytes()])
+pub fn key(slug: &str, description: &str) -> Key {
+    hash(&[Encoder::RECIPE.as_bytes(), slug.as_bytes(), description.as_bytes()])
 }
 
 struct Stored {
     /// Zero where one is missing.
     tools: Vec<Vector>,
-    missing: Vec<(usize, Views)>,
+    missing: Vec<usize>,
     /// Made for tools that have since changed or gone.
-    unused: HashSet<Key>,
+    unused: Vec<Key>,
 }
 
 impl Stored {
-    fn read(view: &View, index: &Index) -> Result<Self> {
-        let keys =
-            view.values::<Key>("SELECT digest FROM vectors WHERE workspace = ?1", &[&view.workspace])?;
-        let mut stored = Self {
-            tools: Vec::with_capacity(index.len()),
-            missing: Vec::new(),
-            unused: keys.into_iter().collect(),
-        };
-        for (place, slug) in index.slugs().enumerate() {
-            // If the tool has just gone, this index is about to be dropped anyway.
-            let query = "SELECT description FROM tools WHERE workspace = ?1 AND slug = ?2";
-            let description: String = view.value(query, &[&view.workspace, &slug])?.unwrap_or_default();
-            let views = Views::of(slug, &description);
-            let key = key(&views);
-            let query = "SELECT vector FROM vectors WHERE workspace = ?1 AND digest = ?2";
-            let bytes = view.value(query, &[&view.workspace, &key])?;
-            stored.unused.remove(&key);
-            stored.missing.extend(bytes.is_none().then_some((place, views)));
-            stored.tools.push(bytes.map_or(Vector::ZERO, Vector::from_bytes));
-        }
-        Ok(stored)
+    fn read(view: &View, keys: &[Key]) -> Result<Self> {
+        let mut wanted: HashMap<&Key, usize> = keys.iter().zip(0..).collect();
+        let (mut tools, mut unused) = (vec![Vector::ZERO; keys.len()], Vec::new());
+        // The plus has the table read in order, where its index would jump about.
+        view.each("SELECT digest, vector FROM vectors WHERE +workspace = ?1", &[&view.workspace], |row| {
+            let key = row.take()?;
+            match wanted.remove(&key) {
+                Some(place) => tools[place] = Vector::from_bytes(row.take()?),
+                None => unused.push(key),
+            }
+            Ok(ControlFlow::Continue(()))
+        })?;
+        let mut missing: Vec<_> = wanted.into_values().collect();
+        missing.sort_unstable();
+        Ok(Self { tools, missing, unused })
     }
 }
