@@ -1,6 +1,7 @@
 //! Loopback stand-ins for the services that Dench reaches.
 
 pub mod composio;
+pub mod relay;
 pub mod remote_mcp;
 
 /// Serves on a free port until it is dropped.

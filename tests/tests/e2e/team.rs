@@ -1,9 +1,8 @@
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::sync::mpsc;
 
-use dench_tests::{Agent, PASSWORD, TeamHost, World, at_once, binary, eventually, text};
+use dench_tests::{Agent, PASSWORD, TeamHost, World, binary, eventually, text};
 use serde_json::{Value, json};
 
 /// Logs in at `url`, which leads to `host`. Later commands follow the selected session there.
@@ -26,48 +25,15 @@ fn host_with_metrics() -> (TeamHost, impl Fn() -> String) {
     (host, move || http().get(format!("http://{address}/metrics")).send().unwrap().text().unwrap())
 }
 
-/// Passes bytes both ways, except that it cuts the connection in place of the next reply when told to.
-struct Relay {
-    port: u16,
-    drops_next_reply: Arc<AtomicBool>,
-    dropped: mpsc::Receiver<()>,
-}
-
-impl Relay {
-    fn to(host: u16) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (port, armed) = (listener.local_addr().unwrap().port(), Arc::new(AtomicBool::new(false)));
-        let (drops_next_reply, (report, dropped)) = (armed.clone(), mpsc::channel());
-        let pass = move |mut from: TcpStream, mut to: TcpStream, is_reply: bool| {
-            let (armed, report) = (armed.clone(), report.clone());
-            std::thread::spawn(move || {
-                let mut chunk = [0; 16 << 10];
-                while let Ok(length @ 1..) = from.read(&mut chunk) {
-                    if is_reply && armed.swap(false, Ordering::SeqCst) {
-                        report.send(()).unwrap();
-                        break;
-                    }
-                    let _ = to.write_all(&chunk[..length]);
-                }
-                let _ = (from.shutdown(Shutdown::Both), to.shutdown(Shutdown::Both));
-            })
-        };
-        std::thread::spawn(move || {
-            for client in listener.incoming().flatten() {
-                if let Ok(server) = TcpStream::connect(("127.0.0.1", host)) {
-                    pass(client.try_clone().unwrap(), server.try_clone().unwrap(), false);
-                    pass(server, client, true);
-                }
-            }
-        });
-        Self { port, drops_next_reply, dropped }
-    }
-}
-
 // macOS takes its trusted certificates from the keychain only.
 #[cfg(target_os = "linux")]
 #[test]
 fn two_machines_share_one_host_over_tls() {
+    use std::sync::atomic::Ordering;
+
+    use dench_tests::at_once;
+    use dench_tests::stand_ins::relay::Relay;
+
     let host = TeamHost::start_with_tls();
     host.world.add_notes();
     let (relay, laptops) = (Relay::to(host.port), [World::empty(), World::empty()]);
