@@ -23,6 +23,8 @@ pub struct Intent {
     pub(super) action: Option<Action>,
     /// The action was said, and not guessed from a plural.
     pub(super) has_verb: bool,
+    /// That verb, if any tool uses the word.
+    pub(super) verb: Option<Term>,
     pub(super) concepts: Vec<Concept>,
     /// How many words carry meaning, including those that no tool uses.
     pub(super) content_words: usize,
@@ -61,10 +63,15 @@ struct Word<'a> {
 
 impl Index {
     pub fn interpret(&self, query: &str) -> Intent {
+        self.interpret_with(query, |_| false)
+    }
+
+    /// A word in the dictionary is no typo, even if no tool uses it.
+    pub fn interpret_with(&self, query: &str, in_dictionary: impl Fn(&str) -> bool) -> Intent {
         let lower_case = query.to_lowercase();
         let mut spelt = Vec::new();
         for word in words::of_query(&lower_case).take(MAX_WORDS) {
-            let repaired = self.repair(word);
+            let repaired = if in_dictionary(word) { Vec::new() } else { self.repair(word) };
             spelt.extend(if repaired.is_empty() { vec![word] } else { repaired });
         }
         let text = spelt.join(" ");
@@ -91,8 +98,13 @@ impl Index {
             wants_many,
             personal,
             foreign,
+            verb: sentence.verb.and_then(|at| self.term(rest[at].text)),
             has_verb: sentence.verb.is_some(),
         }
+    }
+
+    fn term(&self, word: &str) -> Option<Term> {
+        self.terms.get(stem(word).as_str()).copied()
     }
 
     fn take_apps<'a>(&self, spelt: &[&'a str]) -> (Vec<f32>, Vec<Word<'a>>) {
@@ -110,8 +122,14 @@ impl Index {
             words[0].weight = floor.max(1.0 - certainty);
         }
         let alone = |word: &&Word| word.weight > ECHO || self.apps.get(word.text).is_some();
-        for toolkit in rest.iter().filter(alone).flat_map(|word| self.apps.hinted_by(word.text)) {
-            named[toolkit] = named[toolkit].max(HINT);
+        for Word { text, .. } in rest.iter().filter(alone) {
+            for toolkit in self.apps.hinted_by(text) {
+                // "The sheet" is in Sheets, but "the team" is seldom in Teams.
+                let slug = &self.toolkits[toolkit].slug;
+                let is_exact = slug.starts_with(text) || slug.ends_with(text);
+                let certainty = if is_exact { 1.0 } else { self.how_surely_names(text, toolkit) };
+                named[toolkit] = named[toolkit].max(HINT * certainty);
+            }
         }
         rest.retain(|word| word.weight > 0.0);
         (named, rest)
@@ -119,7 +137,7 @@ impl Index {
 
     /// "Stripe" is used by Stripe's tools alone. "Reply" is an app too, but mostly other tools' word.
     fn how_surely_names(&self, word: &str, toolkit: usize) -> f32 {
-        let Some(&term) = self.terms.get(stem(word).as_str()) else { return 1.0 };
+        let Some(term) = self.term(word) else { return 1.0 };
         let uses = self.uses(term);
         let own = uses.iter().filter(|posting| self.tools[posting.tool as usize].toolkit == toolkit).count();
         (2.0 * (own + 3) as f32 / (uses.len() + 3) as f32).min(1.0)
@@ -127,20 +145,20 @@ impl Index {
 
     /// Slugs use it for a thing, whereas a brand is mostly found in descriptions.
     fn is_slug_word(&self, word: &str) -> bool {
-        let uses = self.terms.get(stem(word).as_str()).map_or(&[][..], |&term| self.uses(term));
+        let uses = self.term(word).map_or(&[][..], |term| self.uses(term));
         uses.iter().filter(|posting| posting.field == Field::Slug).count() * 3 > uses.len()
     }
 
     /// The catalog teaches the verbs that the lexicon lacks: those that slugs mostly open with, as "merge", or
     /// open with before this very noun, as in "request reviewers".
     fn is_verb(&self, word: &str, next: &str) -> bool {
-        let Some(&term) = self.terms.get(stem(word).as_str()) else { return false };
-        let next = self.terms.get(stem(next).as_str());
+        let Some(term) = self.term(word) else { return false };
+        let next = self.term(next);
         let in_slugs = self.uses(term).iter().filter(|posting| posting.field == Field::Slug);
         let tools = in_slugs.map(|posting| &self.tools[posting.tool as usize]);
         let mut as_verb = tools.clone().filter(|tool| tool.telling_verb == Some(term));
         as_verb.clone().count() * 3 > tools.count()
-            || as_verb.any(|tool| tool.nouns.first().is_some_and(|head| Some(&head.term) == next))
+            || as_verb.any(|tool| tool.nouns.first().is_some_and(|head| Some(head.term) == next))
     }
 
     fn concepts(&self, words: &[Word], sentence: &Sentence) -> Vec<Concept> {
@@ -150,8 +168,7 @@ impl Index {
                 let is_verb = sentence.verb == Some(at);
                 // A plain verb is judged as an action, so that "edit" finds `UPDATE` and `MODIFY` alike.
                 let only_action = is_verb && lexicon::verb(&stem).is_some_and(|verb| verb.plain);
-                let weight = word.weight * if is_verb { 0.7 } else { 1.0 };
-                (!only_action).then(|| (stem, weight, sentence.object.contains(&at)))
+                (!only_action).then(|| (stem, word.weight, sentence.object.contains(&at)))
             });
         // "on call" and "check list" are one word in some slugs.
         let joined = (words.windows(2).map(|pair| [pair[0].text, pair[1].text].concat()))

@@ -50,9 +50,17 @@ impl<'a> Name<'a> {
         }
 
         let mentions = |text: &[&Word], any: &[&str]| text.iter().any(|word| any.contains(&&*word.text));
+        // `FETCH_INCIDENT_LIST` gets incidents and `GET_TASK_LIST` gets a list, as only the description tells.
+        let is_listing = action == Some(Action::Get)
+            && matches!(object[..], [_, .., last] if &*last.text == "list")
+            && summary.windows(2).take(6).any(|pair| [&*pair[0].text, &*pair[1].text] == ["list", "of"]);
+        if is_listing {
+            object.pop();
+        }
         let ends_in_plural = |text: &[&Word]| text.last().is_some_and(|word| is_plural(&word.text));
         let gets_several = || {
-            ends_in_plural(&object)
+            is_listing
+                || ends_in_plural(&object)
                 || mentions(slug, &["all", "multiple"])
                 || mentions(slug, &["of"]) && ends_in_plural(slug)
                 || mentions(&summary[..summary.len().min(5)], &["list", "lists", "paginated", "all"])

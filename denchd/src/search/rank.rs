@@ -18,6 +18,10 @@ const TOOLKIT_TOPIC: f32 = 3.6;
 const SAME_ACTION: f32 = 3.0;
 const OPPOSED_ACTION: f32 = -3.0;
 const PLAUSIBLE_ACTION: f32 = 0.7;
+/// "Close an issue" needs one that exists, though the tool that creates one has most of the same words.
+const CREATES_INSTEAD: f32 = -1.5;
+/// To comment is to create a comment.
+const CREATES_THE_VERB: f32 = 2.0;
 const SAME_OBJECT: f32 = 1.2;
 /// Each word of a slug that the query did not ask for makes it more of a niche tool.
 const UNASKED_OBJECT: f32 = -2.5;
@@ -27,6 +31,8 @@ const UNASKED_BULK: f32 = -1.2;
 const WANTED_MANY: f32 = 1.9;
 const PERSONAL: f32 = 1.6;
 const COSINE: f32 = 30.0;
+/// A shared word also raises the cosine, so beside the model it counts for less.
+const OVERLAP_WITH_MODEL: f32 = 0.8;
 // These three are judgements, as the queries say nothing of them: enough to settle a close call, no more.
 const DEPRECATED: f32 = -2.5;
 const CONNECTED: f32 = 2.0;
@@ -69,6 +75,7 @@ impl Index {
 
         let understood =
             intent.content_words > 0 && meaning.as_ref().is_some_and(|meaning| meaning.understood);
+        let overlap_worth = if meaning.is_some() { OVERLAP_WITH_MODEL } else { 1.0 };
         let scored = self.tools.iter().zip(overlaps).enumerate().filter_map(|(at, (tool, overlap))| {
             let toolkit_score = toolkit_scores[tool.toolkit]?;
             if tool.slug.eq_ignore_ascii_case(&intent.typed) {
@@ -77,7 +84,7 @@ impl Index {
             let cosine = meaning.as_ref().map_or(0.0, |meaning| meaning.cosine(at));
             (understood && cosine >= CLOSE_IN_MEANING || is_relevant(intent, tool, overlap)).then(|| {
                 let familiar = scope.familiar.binary_search_by(|slug| slug.as_str().cmp(&tool.slug)).is_ok();
-                let by_words = overlap.score + asked.fit(tool) + fit_of_form(intent, tool);
+                let by_words = overlap_worth * overlap.score + asked.fit(tool) + fit_of_form(intent, tool);
                 (toolkit_score + by_words + COSINE * cosine + FAMILIAR * f32::from(familiar), &*tool.slug)
             })
         });
@@ -180,7 +187,10 @@ impl Asked {
 
 fn fit_of_form(intent: &Intent, tool: &Tool) -> f32 {
     let wants_list = intent.wants_many && intent.action.is_none_or(Action::reads);
+    let head = tool.nouns.first().map(|noun| noun.term);
+    let creates_the_verb = tool.action == Some(Action::Create) && head.is_some() && head == intent.verb;
     tool.action.map_or(0.0, |offered| fit_of_action(intent.action, offered))
+        + CREATES_THE_VERB * f32::from(creates_the_verb)
         + WANTED_MANY * f32::from(wants_list && tool.traits.returns_many)
         + UNASKED_BULK * f32::from(!intent.wants_many && tool.traits.changes_many)
         + PERSONAL * f32::from(intent.personal && tool.traits.personal)
@@ -188,7 +198,7 @@ fn fit_of_form(intent: &Intent, tool: &Tool) -> f32 {
 }
 
 fn fit_of_action(wanted: Option<Action>, offered: Action) -> f32 {
-    use Action::{Delete, Get, List, Other};
+    use Action::{Create, Delete, Get, List, Other, Update};
     match (wanted, offered) {
         // Someone who names only a thing most likely wants to see it.
         (None, Delete) => -PLAUSIBLE_ACTION,
@@ -199,6 +209,7 @@ fn fit_of_action(wanted: Option<Action>, offered: Action) -> f32 {
         (Some(Get | List), Get | List) => SAME_ACTION,
         (Some(wanted), _) if wanted == offered => SAME_ACTION,
         (Some(Delete), _) | (_, Delete) => OPPOSED_ACTION,
+        (Some(Update), Create) => CREATES_INSTEAD,
         _ => 0.0,
     }
 }

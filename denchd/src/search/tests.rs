@@ -23,6 +23,8 @@ const CATALOG: &[(&str, &str, &str)] = &[
     ("TRACKER_CREATE_ISSUE", "tracker", ""),
     ("TRACKER_CREATE_BATCH_OF_ISSUES", "tracker", ""),
     ("TRACKER_LIST_ONCALL", "tracker", ""),
+    ("TRACKER_FETCH_ALERT_LIST", "tracker", "Returns a list of alerts."),
+    ("TRACKER_FETCH_RELATED_ALERTS", "tracker", "Returns the alerts that resemble one."),
     ("GOOGLECALENDAR_CREATE_EVENT", "googlecalendar", "Tool to create an event. Guests get an invitation."),
     ("STATS_CREATE_EVENT", "stats", "This endpoint allows you to record an event."),
     ("POST_OFFICE_SEND_EMAIL", "post_office", "Sends an email."),
@@ -50,6 +52,9 @@ fn the_tool_that_was_asked_for_comes_first() {
         ("file a bug in tracker", "TRACKER_CREATE_ISSUE"),
         ("tracker issue create", "TRACKER_CREATE_ISSUE"),
         ("add a comment to an issue", "FORGE_CREATE_AN_ISSUE_COMMENT"),
+        ("comment on an issue", "FORGE_CREATE_AN_ISSUE_COMMENT"),
+        ("close an issue", "FORGE_UPDATE_AN_ISSUE"),
+        ("open alerts", "TRACKER_FETCH_ALERT_LIST"),
         ("edit a ticket", "FORGE_UPDATE_AN_ISSUE"),
         ("take down an issue", "FORGE_DELETE_AN_ISSUE"),
         ("show an issue", "FORGE_GET_AN_ISSUE"),
@@ -88,6 +93,13 @@ fn nonsense_finds_nothing() {
     ] {
         assert_eq!(find(query, Scope::default()), [""; 0], "{query}");
     }
+}
+
+#[test]
+fn a_word_in_the_dictionary_is_not_repaired() {
+    let index = index();
+    assert_eq!(index.interpret("commend an isue").text(), "comment an issue");
+    assert_eq!(index.interpret_with("commend an isue", |word| word == "commend").text(), "commend an issue");
 }
 
 #[test]
@@ -185,6 +197,12 @@ proptest! {
         prop_assert!(description.contains(summary(&description)));
         let index = builder.finish();
         prop_assert_eq!(index.near_slugs(&slug, 5), [slug.as_str()]);
+    }
+
+    #[test]
+    fn runs_are_what_lies_between_punctuation(text in "(\\PC|[a-z .]){0,30}") {
+        let expected = text.split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty());
+        prop_assert!(words::runs(&text).eq(expected));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! The words of a catalog. It has some forty uses of each, so each is judged and stemmed once.
+//! The words of a catalog. Most are used many times, so each is judged and stemmed once.
 
 use std::ops::Range;
 

@@ -15,14 +15,12 @@ pub fn runs(text: &str) -> impl Iterator<Item = &str> {
                 continue;
             }
             let character = text[at..].chars().next()?;
-            if character.is_alphanumeric() {
-                at += character.len_utf8();
-            } else if start < at {
-                let run = &text[start..at];
-                at += character.len_utf8();
-                return Some(run);
-            } else {
-                at += character.len_utf8();
+            let run = &text[start..at];
+            at += character.len_utf8();
+            if !character.is_alphanumeric() {
+                if !run.is_empty() {
+                    return Some(run);
+                }
                 start = at;
             }
         }

@@ -86,6 +86,10 @@ impl Encoder {
         Ok(Meaning { query: Vector::quantize(self.embed(tokens, &self.for_queries)?), understood, tools })
     }
 
+    pub fn knows(&self, word: &str) -> bool {
+        self.vocabulary.get_token_id(word).is_some()
+    }
+
     pub fn tool(&self, views: &Views) -> Result<Vector, Failure> {
         let slug = self.embed(self.tokenize(&views.slug)?, &self.for_tools)?;
         let described = self.embed(self.tokenize(&views.slug_and_summary)?, &self.for_tools)?;

@@ -169,7 +169,8 @@ fn index_tools(view: &View, with_keys: bool) -> Result<Indexed> {
 
 fn rank(index: &Index, offers: &Offers, vectors: Option<&Vectors>, question: &Question) -> Result<Answer> {
     let Question { text, toolkit, limit, connected, used } = question;
-    let intent = index.interpret(text);
+    let intent =
+        index.interpret_with(text, |word| vectors.is_some_and(|vectors| vectors.encoder.knows(word)));
     let meaning = vectors.map(|vectors| vectors.encoder.query(intent.text(), &vectors.tools));
     let scope = Scope { toolkit: toolkit.as_deref(), limit: *limit, connected, familiar: used };
     let slugs = index.search(&intent, &scope, meaning.transpose().map_err(Error::internal)?);

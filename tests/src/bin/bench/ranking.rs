@@ -9,6 +9,8 @@ use crate::search::{Catalog, Mode, add};
 
 pub const HELD_OUT: &str = include_str!("../../../data/search-held-out.jsonl");
 const TUNING: &str = include_str!("../../../data/search-tuning.jsonl");
+const IDIOMATIC_HELD_OUT: &str = include_str!("../../../data/search-idiomatic-held-out.jsonl");
+const IDIOMATIC_TUNING: &str = include_str!("../../../data/search-idiomatic-tuning.jsonl");
 
 pub const MAIN_TOOLKITS: [&str; 16] = [
     "asana",
@@ -69,7 +71,12 @@ pub fn run() {
     };
     let (main, others): (Catalog, Catalog) =
         catalog.into_iter().partition(|(toolkit, _)| MAIN_TOOLKITS.contains(&toolkit.as_str()));
-    let mut sets = vec![("Tuning", queries(TUNING)), ("Held-out", queries(HELD_OUT))];
+    let mut sets = vec![
+        ("Tuning", queries(TUNING)),
+        ("Held-out", queries(HELD_OUT)),
+        ("Idiomatic tuning", queries(IDIOMATIC_TUNING)),
+        ("Idiomatic held-out", queries(IDIOMATIC_HELD_OUT)),
+    ];
     sets.extend(file_named_by("DENCH_BENCH_QUERIES").map(|lines| ("Given", queries(&lines))));
 
     for (mode, target) in [(Mode::Words, [0.58, 0.80, 0.67]), (Mode::Model, [0.68, 0.88, 0.76])] {
