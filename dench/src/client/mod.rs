@@ -41,7 +41,7 @@ impl Client {
             session_key: session_key
                 .or_else(|| variable("DENCH_SESSION_KEY"))
                 .or_else(|| variable("DENCH_AGENT_SESSION")),
-            folder: work_tree(&std::env::current_dir().unwrap_or_default()),
+            folder: work_tree(&std::env::current_dir().unwrap_or_default()).display().to_string(),
         };
         Ok(Self { home: Home::from_environment()?, caller, human: None, was_answered: OnceLock::new() })
     }
@@ -147,9 +147,8 @@ impl Client {
 }
 
 /// The git work tree that holds `folder`, or else `folder` itself.
-pub fn work_tree(folder: &Path) -> String {
-    let top = folder.ancestors().find(|candidate| candidate.join(".git").exists());
-    top.unwrap_or(folder).to_string_lossy().into_owned()
+pub fn work_tree(folder: &Path) -> &Path {
+    folder.ancestors().find(|candidate| candidate.join(".git").exists()).unwrap_or(folder)
 }
 
 fn parse<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<T> {

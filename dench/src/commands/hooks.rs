@@ -106,7 +106,7 @@ fn answer(flags: &Flags, client: Result<Client>) -> Result<Answer> {
         .map_err(|cause| malformed(&cause))?;
     let folder: PathBuf = folder.components().collect();
     let client = client.map(|mut client| {
-        client.caller.folder = work_tree(&folder);
+        client.caller.folder = work_tree(&folder).display().to_string();
         client
     });
 

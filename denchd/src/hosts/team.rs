@@ -1,6 +1,5 @@
 //! The connection to one team host.
 
-use std::error::Error as _;
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
@@ -18,6 +17,7 @@ use super::decisions::Pollers;
 use super::searches::Searches;
 use crate::routes::Reply;
 use crate::tokens::{jitter, new_token};
+use crate::tools::http::root_cause;
 use crate::workspace::Proof;
 
 /// For a connection, and for the health check that tells a slow answer from a dead host.
@@ -58,7 +58,10 @@ impl TeamHost {
             http = http.no_proxy().tls_certs_only([]);
         }
         let http = http.build().map_err(|cause| {
-            Error::new(Code::HostUnreachable, format!("Cannot prepare to call {name}: {}.", causes(&cause)))
+            Error::new(
+                Code::HostUnreachable,
+                format!("Cannot prepare to call {name}: {}.", root_cause(&cause)),
+            )
         })?;
         Ok(Self {
             name,
@@ -189,7 +192,7 @@ impl TeamHost {
 
     async fn receive(&self, request: RequestBuilder) -> Result<Reply, Trouble> {
         let broken = |cause: reqwest::Error| {
-            let error = self.unreachable(&causes(&cause));
+            let error = self.unreachable(&root_cause(&cause));
             if cause.is_connect() { Trouble::NotSent(error) } else { Trouble::CutOff(error) }
         };
         let response = request.send().await.map_err(broken)?;
@@ -231,13 +234,6 @@ impl TeamHost {
         }
         error
     }
-}
-
-/// reqwest's own message names only the URL; the reason is at the bottom.
-fn causes(error: &reqwest::Error) -> String {
-    std::iter::successors(error.source(), |cause| (*cause).source())
-        .last()
-        .map_or_else(|| error.to_string(), ToString::to_string)
 }
 
 pub(super) fn parse<T: serde::de::DeserializeOwned>(host: &HostName, body: &[u8]) -> Result<T> {

@@ -124,7 +124,7 @@ fn branch_in(folder: &Path) -> Option<String> {
         file.metadata().ok().filter(|about| about.is_file() && about.len() < 4096)?;
         std::fs::read_to_string(file).ok()
     };
-    let tree = folder.ancestors().find(|candidate| candidate.join(".git").exists())?;
+    let tree = dench::client::work_tree(folder);
     let git = match read(&tree.join(".git")) {
         Some(link) => tree.join(link.strip_prefix("gitdir:")?.trim()),
         None => tree.join(".git"),

@@ -137,6 +137,7 @@ fn pass(change: &Change, action: &Action, effect: Effect, claim: &Claim, names: 
         }
     };
     let account = action.account.as_deref().unwrap_or_default();
+    let names = if names.is_empty() { "no arguments" } else { names };
     runs::begin(change, slug, approval, task, &format!("({names}) on {account}, {basis}"))
         .map(Passage::Cleared)
 }

@@ -227,6 +227,9 @@ fn bad_calls_are_refused_before_a_human_is_asked() {
     let write = |arguments: &str| agent.run("tool run NOTES_CREATE_NOTE --args -").stdin(arguments);
     assert!(write(r#"{"text":"a","count":"two"}"#).fails("invalid_arguments").contains("count"));
     assert!(write("{}").fails("invalid_arguments").contains("text"));
+    let schema = json!({ "type": "object", "required": ["owner", "repo"] });
+    world.add_toolkit("forge", &[json!({ "name": "get_repo", "inputSchema": schema })]);
+    assert!(text(&agent.run("tool run FORGE_GET_REPO").exits(1)["nextActions"][0]).contains("owner, repo"));
     write("[]").fails("invalid_arguments");
     assert!(text(&write("{text: a}").exits(2)["nextActions"][0]).contains("--args '{"));
     write(&format!(r#"{{"text":"{}"}}"#, "a".repeat(4 << 20))).fails("too_large");

@@ -7,7 +7,9 @@ use jsonschema::Validator;
 use lru::LruCache;
 use parking_lot::Mutex;
 use proto::text::brief;
+use proto::tools::Outline;
 use proto::{Error, Result};
+use serde::de::IgnoredAny;
 
 use super::StoredTool;
 use crate::rules::arguments::Arguments;
@@ -36,7 +38,14 @@ impl Validators {
         let place = if field.is_empty() { String::new() } else { format!(" at \"{field}\"") };
         // Masked, since the value may be large or secret.
         let problem = brief(&problem.masked().to_string(), 500);
-        Err(Error::invalid(format!("The arguments do not fit {}{place}: {problem}.", tool.slug))
-            .next(format!("See what it takes with `dench tool show {}`.", tool.slug)))
+        let mut error = Error::invalid(format!("The arguments do not fit {}{place}: {problem}.", tool.slug));
+        // The validator stops at the first, and each further one would cost the agent another call.
+        let mut missing =
+            serde_json::from_str::<Outline<IgnoredAny>>(&tool.schema).unwrap_or_default().required;
+        missing.retain(|name| arguments.value().get(name).is_none());
+        if missing.len() > 1 {
+            error = error.next(format!("Give all of: {}.", brief(&missing.join(", "), 500)));
+        }
+        Err(error.next(format!("See what it takes with `dench tool show {}`.", tool.slug)))
     }
 }
