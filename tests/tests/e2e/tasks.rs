@@ -134,6 +134,9 @@ fn a_stale_claim_can_be_taken_unless_its_holder_called_or_waits_for_a_human() {
     taker.run("claim").arg(&renewed).fails("already_claimed");
     taker.run("claim").arg(&paused).fails("already_claimed");
     assert_eq!(taker.run("tasks --ready").list()[0]["stale"], true);
+    let spare = taker.create_task("Spare");
+    assert!(taker.run("tasks --ready --limit 1").text().contains("\n1 more left out"));
+    taker.run(&format!("task status {spare} canceled")).json();
     assert_eq!(taker.run("claim --next").json()["id"], abandoned);
     taker.run("claim --next").fails("no_ready_task");
     quiet.run(&format!("task status {abandoned} completed")).fails("claim_lost");

@@ -116,6 +116,7 @@ fn find(view: &View, request: &ListTasks, count_omitted: bool) -> Result<TaskPag
         request.ready.then(|| format!(" AND {UNBLOCKED} AND (t.status = 'open' OR {STALE})")),
         search.as_ref().map(|_| format!(" AND holds_words({WORDS}, ?6)")),
     ];
+    let only_ready = request.ready && conditions.iter().flatten().count() == 1;
     let conditions: String = conditions.into_iter().flatten().collect::<Vec<String>>().concat();
     let mut page = TaskPage { tasks: Vec::new(), omitted: 0 };
     for (finished, order) in [(false, "t.rank, t.number"), (true, "t.number DESC")] {
@@ -139,6 +140,7 @@ fn find(view: &View, request: &ListTasks, count_omitted: bool) -> Result<TaskPag
                     .filter(|(status, _)| status.is_finished() == finished)
                     .map(|(_, count)| count)
                     .sum(),
+                false if only_ready => count_ready(view)?,
                 false => view.count(&format!("SELECT count(*) {from}"), &params)?,
             };
             page.omitted += total - room;
@@ -146,6 +148,17 @@ fn find(view: &View, request: &ListTasks, count_omitted: bool) -> Result<TaskPag
         page.tasks.extend(found);
     }
     Ok(page)
+}
+
+/// Open tasks are counted in an index, without reading them.
+fn count_ready(view: &View) -> Result<usize> {
+    let count = |index, condition| {
+        format!(
+            "(SELECT count(*) FROM tasks t INDEXED BY {index} WHERE t.workspace = ?1 AND {UNBLOCKED} AND {condition})"
+        )
+    };
+    let (open, stale) = (count("tasks_ready", "t.status = 'open'"), count("tasks_in_columns", STALE));
+    view.count(&format!("SELECT {open} + {stale}"), &[&view.workspace, &stale_before(view)])
 }
 
 /// The best task to claim. Stale ones are reached through their quiet holders, so neither half grows
