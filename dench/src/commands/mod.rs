@@ -28,7 +28,7 @@ mod workspaces;
 
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use proto::{Error, Operation, Result};
 pub use secrets::Secrets;
 
@@ -164,7 +164,7 @@ impl App {
 }
 
 pub fn main() -> ExitCode {
-    let exit = match Arguments::try_parse() {
+    let exit = match parse() {
         Ok(Arguments { everywhere, command }) => {
             let json = everywhere.json;
             run(everywhere, command).unwrap_or_else(|error| {
@@ -175,6 +175,16 @@ pub fn main() -> ExitCode {
         Err(usage) => explain_usage(usage),
     };
     ExitCode::from(exit as u8)
+}
+
+/// clap copies the global flags into every command that it knows, so it is told only of the one that is named.
+fn parse() -> clap::error::Result<Arguments> {
+    let all = Arguments::command();
+    let parser = match std::env::args_os().nth(1).and_then(|name| all.find_subcommand(name)) {
+        Some(named) => Everywhere::augment_args(clap::Command::new("dench")).subcommand(named),
+        None => all,
+    };
+    Arguments::from_arg_matches_mut(&mut parser.try_get_matches()?)
 }
 
 fn run(Everywhere { json, host, prod, staging, session_key }: Everywhere, command: Command) -> Result<Exit> {
