@@ -67,12 +67,19 @@ impl<'a> Description<'a> {
     fn side_effect(&self) -> Option<&'a str> {
         let is_change = |word: &str| lexicon::always_changes(word) || among(word, "mark clear reset archive");
         let inflected = self.predicate[0].ends_with('s');
+        // "Posts" and "links" are verbs only before an object.
+        let acts_on = |word, next: Option<&&str>| {
+            lexicon::any_form(word).is_some_and(|verb| !verb.reads())
+                && next.is_some_and(|next| is_article(next) || matches!(*next, "it" | "them"))
+        };
         let mut clause =
-            self.predicate.windows(2).take_while(|pair| !among(pair[0], "to can that which who"));
-        let joined = clause.find(|pair| {
-            is_conjunction(pair[0]) && pair[1].ends_with('s') == inflected && is_change(pair[1])
+            self.predicate.windows(2).take_while(|pair| !among(pair[0], "to can that which who")).zip(2..);
+        let joined = clause.find(|(pair, next)| {
+            is_conjunction(pair[0])
+                && pair[1].ends_with('s') == inflected
+                && (is_change(pair[1]) || acts_on(pair[1], self.predicate.get(*next)))
         });
-        joined.map(|pair| pair[1]).or_else(|| {
+        joined.map(|(pair, _)| pair[1]).or_else(|| {
             let words = || lexicon::words(self.text);
             words().zip(words().skip(1)).find_map(|(before, word)| {
                 let leads =

@@ -26,9 +26,9 @@ impl Verb {
 }
 
 const GET: &str = "get fetch find retrieve describe browse inspect enumerate obtain geocode geolocate";
-const LIST: &str = "list search read lookup view show count compare";
+const LIST: &str = "list search read lookup view show compare";
 const CHECK: &str =
-    "check query return download preview display look peek autocomplete grep filter aggregate explore estimate
+    "check query count return download preview display look peek autocomplete grep filter aggregate explore estimate
     calculate compute parse scrape summarize summarise";
 /// What a reader gives back, which some catalogs name in place of the reading: `USERS_INFO`.
 pub const ANSWERS: &str =

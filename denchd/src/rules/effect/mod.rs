@@ -72,8 +72,7 @@ pub fn judge(tool: &ToolFacts) -> Judgement {
     if let Claim::Changes(verb) = claim {
         // "Generates a report" is how many readers describe themselves, so two witnesses outweigh it.
         let name_is_harmless = action != Action::Unclear || slug.only_computes(0);
-        let runs_report = action == Action::Reads("report") && lexicon::among(verb, "run");
-        if !(tool.hints.read_only && name_is_harmless || runs_report) || lexicon::always_changes(verb) {
+        if !(tool.hints.read_only && name_is_harmless) || lexicon::always_changes(verb) {
             return writes(format!("its description says \"{verb}\""));
         }
     }

@@ -74,11 +74,10 @@ impl<'a> Slug<'a> {
                 }
             }
         }
+        // In `POST_SUMMARY` the summary is not the answer.
+        let may_lead = matches!(noun_or_verb, Some((0, _))) && self.words.len() > 1;
         match noun_or_verb {
-            _ if let Some(answer) = self.answer().filter(|_| described) => Action::Reads(answer),
-            Some((0, "run")) if self.words.last().is_some_and(|last| among(last, "report")) => {
-                Action::Reads("report")
-            }
+            _ if let Some(answer) = self.answer().filter(|_| described && !may_lead) => Action::Reads(answer),
             Some((0, word)) if !described => Action::Changes(word),
             Some((_, word)) if !described && !hinted => Action::Changes(word),
             _ => Action::Unclear,

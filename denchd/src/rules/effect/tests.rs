@@ -14,7 +14,7 @@ fn readers_run_wherever_their_verb_stands() {
     for action in "GET_INVOICE LIST_SHIPMENTS SHIPMENTS_LIST TICKETS_GET_BY_ID BATCH_FETCH_ROWS RECIPE_SEARCH
         RETRIEVE_A_REFUND LOOKUP_PARCEL DESCRIBE_TABLE GETPROFILE GET_MERGE_REQUEST LIST_OPEN_ORDERS
         GET_UPLOAD_STATUS LIST_STATUS_UPDATES GET_ADD_ONS PERFORM_A_SEARCH ACME_APP_LIST_ROOMS GET_PUBLIC_SSH_KEY
-        GET_NEXT_PAGE_TOKEN GET_PASSWORD_POLICY FIND_ROOM_BY_TOKEN GET_DESIGN COUNT_ROWS RUN_REPORT"
+        GET_NEXT_PAGE_TOKEN GET_PASSWORD_POLICY FIND_ROOM_BY_TOKEN GET_DESIGN"
         .split_whitespace()
     {
         let judgement = judged(action, "", UNTAGGED);
@@ -27,7 +27,7 @@ fn writers_ask_whatever_their_hints_claim() {
     for action in "DELETE_LIST REPLY_TO_THREAD FIND_REPLACE FIND_AND_UPDATE GET_OR_CREATE_USER MARK_AS_READ
         MAILING_LIST_INSERT LIST_ITEM_UPDATE LIST_ADD_MEMBER SEARCH_INDEX_DELETE SAVE_SEARCH UNFOLLOW_A_LIST
         CREATE_BUDGET FORGET_DEVICE RESEND_RECEIPT RE_RUN_JOB DEACTIVATE_USER UPDATES_A_ROW CREATEROOM CHECK_IN_GUEST
-        COMMENT_ON_TICKET CONVERT_LEAD RESOLVE_INCIDENT PERMANENTLY_REMOVE_FILE VIEW_CREATE RETURN_ORDER READ_AND_BURN"
+        COMMENT_ON_TICKET CONVERT_LEAD RESOLVE_INCIDENT PERMANENTLY_REMOVE_FILE VIEW_CREATE RETURN_ORDER READ_AND_BURN RUN_PAYROLL_AND_REPORT"
         .split_whitespace()
     {
         for hints in [UNTAGGED, READ_ONLY] {
@@ -66,6 +66,12 @@ fn the_description_is_a_second_witness() {
         ("USERS_INFO", "Sets information about a user.", true),
         ("LOG", "Shows the commit logs.", false),
         ("LOG_CALL", "Logs a call with a customer.", true),
+        ("POST_SUMMARY", "Summarizes the channel.", true),
+        ("CALCULATE_PAYROLL", "Calculates payroll and posts it to the ledger.", true),
+        ("RUN_REPORT", "Runs a report and sends it to all subscribers.", true),
+        ("LIST_ACTIVITY", "Lists comments and posts in a group.", false),
+        ("COUNT_ROWS", "Counts the rows.", false),
+        ("COUNT_EVENT", "", true),
         ("GET_TIME", "Note: rate limits apply.", false),
     ] {
         assert_eq!(judged(action, description, UNTAGGED).asks, asks, "{action}: {description}");
