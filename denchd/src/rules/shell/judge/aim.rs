@@ -31,7 +31,9 @@ fn points_outside(name: &str, value: &str) -> bool {
     let scheme = value.split_once("://").map_or("", |(scheme, _)| scheme);
     if name_parts(scheme).any(|part| listed(DATABASE_SCHEMES, &part))
         || named("host pghost")
-        || listed("-h --endpoint --endpoints --server --bootstrap-server", name)
+        || name == "-h"
+        || listed("--endpoint --endpoints --server --bootstrap-server", name)
+            && value.contains(['.', ':', '$'])
     {
         hosts::is_outside(value)
     } else if named("url uri dsn") && (name.starts_with('-') || named("database db pg postgres mysql mongo"))

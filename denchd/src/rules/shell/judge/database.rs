@@ -93,13 +93,21 @@ pub fn writes_outside(command: &Command) -> bool {
             || aim::is_outside(command))
 }
 
-/// Databases differ on whether a backslash escapes a quote, so either reading counts.
+/// Databases differ on what is a string or a comment, so a write counts in any reading.
 fn sql_writes(sql: &str) -> bool {
-    [false, true].into_iter().any(|backslash_escapes| {
-        // MySQL runs what stands in `/*! */`.
-        let comments = &[("--", "\n"), ("/* ", "*/"), ("/*\n", "*/")];
-        let pieces = Dialect { comments, quotes: &["'", "\"", "`"], backslash_escapes }.pieces(sql);
-        let code = pieces.iter().map(|piece| piece.code).collect::<Vec<_>>().join(" ");
+    let mut readings = [false, true].into_iter().flat_map(|backslash_escapes| {
+        [
+            // MySQL runs what stands in `/*! */`.
+            Dialect { comments: &[("--", "\n"), ("/* ", "*/")], quotes: &["'"], backslash_escapes },
+            Dialect {
+                comments: &[("--", "\n"), ("/*", "*/")],
+                quotes: &["'", "\"", "`", "$$"],
+                backslash_escapes,
+            },
+        ]
+    });
+    readings.any(|dialect| {
+        let code = dialect.pieces(sql).iter().map(|piece| piece.code).collect::<Vec<_>>().join(" ");
         statements_write(&code.to_lowercase().replace('\\', ";\\"))
     })
 }

@@ -70,7 +70,7 @@ fn curl(command: &Command) -> Call<'_> {
     let data = options.values(CURL_DATA).filter(|_| !options.has("-G --get"));
     let body = data.chain(options.values(CURL_UPLOAD)).collect();
     let mut urls: Vec<_> = options.values("--url").chain(options.operands.iter().copied()).collect();
-    if options.has("--unix-socket") {
+    if options.has("--unix-socket") && !options.has("--next -:") {
         urls.clear();
     }
     // Beside a real URL, a plain word is the value of an option that is not listed above.

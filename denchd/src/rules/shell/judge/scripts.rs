@@ -14,8 +14,9 @@ pub const RUNNERS: &str =
 const DEPLOYS: &str = "deploy redeploy undeploy rollout rollback promote ship provision";
 /// A name with one of these prepares or inspects a deploy: `deploy:check`, `release-notes`.
 const PREPARES: &str = "test tests spec check checks lint validate verify dry dryrun plan diff status logs \
-    help info list notes changelog local locally prepare generate gen clean lib util utils helper helpers worker config \
-    env";
+    help info list notes changelog local locally prepare generate gen clean";
+/// And one with these is a part of the machinery: `deploy_utils.py`.
+const PARTS: &str = "lib util utils helper helpers worker config";
 /// A verb and a target that only deploy together: `push-image`, `migrate:prod`, `tf-apply`.
 const PAIRS: [(&str, &str); 2] = [
     ("push apply destroy upload", "image images docker tf terraform infra k8s helm pypi s3"),
@@ -40,6 +41,7 @@ pub fn trigger(command: &Command) -> Option<Trigger> {
         return by_name(&command.program);
     }
     let by_subcommand = || match command.args.first()?.as_str() {
+        _ if command.args.get(1).is_some_and(|word| listed(PREPARES, word)) => None,
         "deploy" | "redeploy" => Some(Trigger::Deploy),
         "publish" => Some(Trigger::Publish),
         _ => None,
@@ -60,7 +62,7 @@ fn changes_production<'a>(command: &Command, names: impl Iterator<Item = &'a str
 fn by_name(name: &str) -> Option<Trigger> {
     let parts: Vec<String> = name_parts(name).collect();
     let has = |words| parts.iter().any(|part| listed(words, part));
-    if has(PREPARES) {
+    if has(PREPARES) || has(PARTS) {
         None
     } else if has("send") && has("email emails mail newsletter campaign invoices sms") {
         Some(Trigger::Message)

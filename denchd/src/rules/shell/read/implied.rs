@@ -1,8 +1,8 @@
 //! What a command that is no known wrapper probably runs.
 
 use super::Reader;
-use super::wrappers::Wrapped;
-use crate::rules::shell::command::{Command, INTERPRETERS, listed, program_name, resolve};
+use super::wrappers::{CONTAINER, Wrapped};
+use crate::rules::shell::command::{Command, INTERPRETERS, listed, program_name};
 use crate::rules::shell::options::Options;
 use crate::rules::shell::quoting::{Dialect, Piece};
 
@@ -18,8 +18,9 @@ const WRITING_METHODS: &str = "POST PUT PATCH DELETE";
 const CALL_STRINGS: usize = 32;
 
 impl Reader {
-    pub(super) fn implied_by(&self, command: &Command) -> Vec<Wrapped> {
-        if let Some(content) = self.written.get(&resolve(&command.setting.folder, &command.path)) {
+    /// `written` is the command's own content, where the same text has just written it.
+    pub(super) fn implied_by(&self, command: &Command, written: Option<&str>) -> Vec<Wrapped> {
+        if let Some(content) = written {
             return written_script(&command.path, content);
         }
         if command.is(INTERPRETERS) {
@@ -27,41 +28,44 @@ impl Reader {
             let options = Options::parse(&command.args, INLINE);
             return options.values(INLINE).chain(command.setting.input.text()).flat_map(calls_in).collect();
         }
-        let is_container = command.is("docker podman") && command.args.iter().take(1).any(|arg| arg == "run");
-        if !is_container && (command.is_wrapper || (self.has_rules_for)(&command.program)) {
-            return Vec::new();
-        }
-        // As in `retry 3 kubectl apply`, or `docker run hashicorp/terraform:1.9 apply`.
-        let inner = (1..command.args.len()).find_map(|next| {
-            let (word, before) = (&command.args[next - 1], &command.args[..next - 1]);
-            let program = match is_container {
-                true => image_program(word)?,
-                false if before.last().is_some_and(|last| last.starts_with('-') && last != "--") => {
-                    return None;
-                }
-                false => word,
-            };
-            let words = || [program.to_owned()].into_iter().chain(command.args[next..].iter().cloned());
+        let as_program = |program: &str, args: &[String]| {
+            let words = || [program.to_owned()].into_iter().chain(args.iter().cloned());
             (self.has_rules_for)(program).then(|| Wrapped::Words(words().collect()))
-        });
+        };
+        let inner = match &command.args[..] {
+            // As in `docker run hashicorp/terraform:1.9 apply`.
+            [run, rest @ ..] if run == "run" && command.is("docker podman") => {
+                let image = Options::default().read_leading(rest, CONTAINER).split_first();
+                image.and_then(|(image, args)| as_program(image_program(image)?, args))
+            }
+            _ if command.is_wrapper || (self.has_rules_for)(&command.program) || is_code(&command.path) => {
+                None
+            }
+            // As in `retry 3 kubectl apply`.
+            args => (0..args.len()).find_map(|at| {
+                let is_value = args[..at].last().is_some_and(|last| last.starts_with('-') && last != "--");
+                if is_value { None } else { as_program(&args[at], &args[at + 1..]) }
+            }),
+        };
         inner.into_iter().collect()
     }
 }
 
 /// The `aws` in `amazon/aws-cli:2`.
-fn image_program(word: &str) -> Option<&str> {
-    let (_, name) = word.rsplit_once('/').filter(|_| word.starts_with(char::is_alphabetic))?;
-    Some(name.split([':', '@']).next()?.trim_end_matches("-cli"))
+fn image_program(image: &str) -> Option<&str> {
+    Some(image.rsplit_once('/')?.1.split([':', '@']).next()?.trim_end_matches("-cli"))
 }
 
-/// A script that the same text has just written.
+fn is_code(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| listed("py js mjs cjs ts rb pl php", extension))
+}
+
 fn written_script(path: &str, content: &str) -> Vec<Wrapped> {
     let shebang = content.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or_default();
-    let is_code = shebang.split(' ').any(|word| listed(INTERPRETERS, &program_name(word)))
-        || path
-            .rsplit_once('.')
-            .is_some_and(|(_, extension)| listed("py js mjs cjs ts rb pl php", extension));
-    if is_code { calls_in(content) } else { vec![Wrapped::Script(content.into())] }
+    match is_code(path) || shebang.split(' ').any(|word| listed(INTERPRETERS, &program_name(word))) {
+        true => calls_in(content),
+        false => vec![Wrapped::Script(content.into())],
+    }
 }
 
 /// The programs that Python, JavaScript and their kin start, and their HTTP writes, where a literal names them.
@@ -74,18 +78,19 @@ fn call(pieces: &[Piece]) -> Option<Wrapped> {
     let (first, rest) = pieces.split_first()?;
     let callee = first.code.trim_end_matches([' ', '\n', '[', 'f']).strip_suffix('(')?;
     let name = callee.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()?;
-    let later_strings = |ends: &'static [char]| {
-        rest.iter()
-            .take(CALL_STRINGS)
-            .take_while(move |piece| !piece.code.contains(ends))
-            .map(|piece| piece.string)
-    };
+    let rest = rest.iter().take(CALL_STRINGS);
     if listed(SPAWNERS, name) || callee.ends_with("subprocess.run") || callee.ends_with("subprocess.call") {
-        let words: Vec<_> =
-            [first.string].into_iter().chain(later_strings(&[')', '=', '{'])).map(String::from).collect();
+        let later = rest.take_while(|piece| !piece.code.contains([')', '=', '{']));
+        let words: Vec<_> = [first].into_iter().chain(later).map(|piece| piece.string.to_owned()).collect();
         return Some(if words.len() == 1 { Wrapped::Script(words.concat()) } else { Wrapped::Words(words) });
     }
-    let method = [name].into_iter().chain(later_strings(&[';']).filter(|_| listed("fetch Request", name)));
+    // As in `{method: "POST"}`, `{"method": "POST"}` or `method="POST"`.
+    let options =
+        rest.zip(pieces).take_while(|(piece, _)| listed("fetch Request", name) && !piece.code.contains(';'));
+    let named = options.filter(|(piece, before)| {
+        before.string == "method" || piece.code.trim_end_matches([':', '=', ' ']).ends_with("method")
+    });
+    let method = [name].into_iter().chain(named.map(|(piece, _)| piece.string));
     let method = method.map(str::to_uppercase).find(|method| listed(WRITING_METHODS, method))?;
     first.string.starts_with("http").then(|| Wrapped::Words(vec!["http".into(), method, first.string.into()]))
 }

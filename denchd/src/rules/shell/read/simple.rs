@@ -137,7 +137,9 @@ impl Reader {
         }
         let (mut wrapped, remote) = wrappers::unwrap(&command);
         command.is_wrapper = !wrapped.is_empty();
-        wrapped.extend(self.implied_by(&command));
+        // Set aside while it is read, since a script may call itself.
+        let script = self.written.remove_entry(&resolve(&command.setting.folder, &command.path));
+        wrapped.extend(self.implied_by(&command, script.as_ref().map(|(_, content)| content.as_str())));
         let mut setting = command.setting.clone();
         setting.remote |= remote;
         setting.wrapper = Some(self.commands.len());
@@ -149,6 +151,9 @@ impl Reader {
                 reader.setting = setting.clone();
                 reader.deeper(|reader| reader.run_wrapped(inner, &env))
             })?;
+        }
+        if let Some((path, content)) = script {
+            self.written.entry(path).or_default().push_str(&content);
         }
         Ok(output)
     }

@@ -58,7 +58,7 @@ impl Wrapper {
 
 const SHELLS: &str = "sh bash zsh dash ksh ash fish";
 const NODE: &str = "-p --package -F --filter -C --dir --cwd --prefix --registry --workspace";
-const CONTAINER: &str = "-e --env --env-file -u --user -w --workdir -v --volume --mount -p --publish --name \
+pub const CONTAINER: &str = "-e --env --env-file -u --user -w --workdir -v --volume --mount -p --publish --name \
     --network --entrypoint --platform -f --file --profile --project-name -l --label -m --memory --add-host \
     -H --host --context";
 const PYTHON: &str = "--with --from --spec -p --python --project --directory --package --group --extra \
