@@ -21,7 +21,7 @@ pub fn find(text: &str, lower: &str) -> Spans {
     });
     let mut spans: Spans = named.collect();
 
-    // The latest heading that names a secret: its separator, and its cells.
+    // The first of the latest run of lines with the same cells: its separator, and its cells.
     let mut table: Option<(char, Vec<&str>)> = None;
     for line in lower.lines() {
         table = table.filter(|(separator, heading)| line.split(*separator).count() == heading.len());
@@ -45,8 +45,10 @@ fn heading_in(line: &str) -> Option<(char, Vec<&str>)> {
     let separator =
         ['|', '\t', ','].into_iter().find(|&separator| line.len() < 400 && line.contains(separator))?;
     let is_name = |cell: &str| words(cell).count() <= 3 && !cell.contains([':', '=', '(', '{', ';', '.']);
-    let names_one = line.split(separator).any(|cell| words(cell).next_back().is_some_and(is_secret_word));
-    (names_one && line.split(separator).all(is_name)).then(|| (separator, line.split(separator).collect()))
+    // A lone name before a comma is a line of code.
+    let is_heading = line.split(separator).all(is_name)
+        && line.split(separator).filter(|cell| !cell.trim().is_empty()).count() > 1;
+    is_heading.then(|| (separator, line.split(separator).collect()))
 }
 
 fn is_secret_word(word: &str) -> bool {

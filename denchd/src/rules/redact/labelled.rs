@@ -12,32 +12,20 @@ pub enum Doubt {
 }
 
 static PASSWORD: Pattern = Pattern::new(
-    &[
-        "pass",
-        "pw",
-        "kennwort",
-        "wachtwoord",
-        "contrase",
-        "senha",
-        "пароль",
-        "Пароль",
-        "密码",
-        "パスワード",
-        "identified",
-    ],
+    &["pass", "pw", "kennwort", "wachtwoord", "contrase", "senha", "пароль", "Пароль", "密码", "パスワード"],
     r#"(?x) (?: pass(?:word|wd|phrase|wort) (?:[_-](?:prod|production|staging|dev|live|old|new|\d))?
          | [_.-](?:pass|pwd|pw)\b | ;pwd | \bpw | kennwort | wachtwoord | contrase..a | senha | mot\ de\ passe
          | (?:п|П)ароль | 密码 | パスワード ) (?:\ tempor[^\s:]+)?
        (?: [\\"'*`]*\ * (?:=>|:=|[:=]|：)
          | (?:\ (?:for|to|of|on)(?:\ [^\s]+){1,4}?)? (?: :\s | \ (?:is(?:\ now)?|was|ist|lautet|est|es|é)\b:? )
          | \ (?:has\ been\ |was\ )?(?:re)?(?:set|changed)\ to\b:? )
-       | --password\  | \blogin\ [^\s]+\s+password\  | \bidentified\ by\  | \bwith\ (?:the\ |login\ |encrypted\ )?password\ "#,
+       | --password\ "#,
 );
 
-/// `login: sam / hunter22`
+/// `login: sam / hunter22`, `with the password hunter22`. Ordinary words follow these too, so doubt keeps them.
 static LOGIN: Pattern = Pattern::new(
-    &[" / "],
-    r"\b(?:login|credentials|creds|password|user/pass)(?: (?:is|are|with|as)|:) +[\w.@+-]+ / ",
+    &[" / ", "password "],
+    r"\b(?:login|credentials|creds|password|user/pass)(?: (?:is|are|with|as)|:) +[\w.@+-]+ / |\b(?:with (?:the |login |encrypted )?|login [^\s]+\s+)password ",
 );
 
 static TOKEN: Pattern = Pattern::new(
@@ -64,7 +52,12 @@ static HEADER: Pattern = Pattern::new(
 
 pub fn find(text: &str, lower: &str, doubt: Doubt) -> Spans {
     let mut spans = Spans::new();
-    for (pattern, is_password) in [(&PASSWORD, true), (&LOGIN, true), (&TOKEN, false), (&HEADER, false)] {
+    for (pattern, is_password, doubt) in [
+        (&PASSWORD, true, doubt),
+        (&LOGIN, true, Doubt::Keep),
+        (&TOKEN, false, doubt),
+        (&HEADER, false, doubt),
+    ] {
         // Labels inside a value that was already read are skipped, which keeps the time linear.
         let mut read_to = 0;
         for label in pattern.matches(lower) {

@@ -3,7 +3,7 @@
 use super::{Pattern, Spans, labelled};
 
 /// Where a pattern has a group, only the group is secret.
-static SHAPES: [Pattern; 29] = [
+static SHAPES: [Pattern; 31] = [
     Pattern::new(&["dench_"], r"dench_[0-9a-f]{64}"),
     // A key that was cut short has no end line, and is taken as far as it looks like one.
     Pattern::new(
@@ -77,10 +77,18 @@ static SHAPES: [Pattern; 29] = [
     Pattern::new(&["sb_secret_", "re_"], r"\b(?:sb_secret_[\w-]{20,}|re_[A-Za-z0-9]{8}_[A-Za-z0-9]{24}\b)"),
     Pattern::new(&["pat", ".atlasv1."], r"\bpat[A-Za-z0-9]{14}\.[0-9a-f]{64}|\w{14}\.atlasv1\.[\w=-]{40,}"),
     Pattern::new(&["Q~", "EAA"], r"[\w~.]{3}\dQ~[\w~.-]{31,34}|\bEAA[A-Za-z0-9]{90,}"),
-    // A password given to curl or to MySQL's clients
+    // A password given to curl or to MySQL
     Pattern::new(
-        &["curl ", "mysql", "mariadb"],
-        r#"\bcurl [^\n|;]{0,300}?(?:-u|--user) *["']?[^\s:"']+:([^\s"'$<{][^\s"']{3,})|\b(?:mysql|mariadb)[^\n|;]{0,200}? -p["']?([^\s"'$<{][^\s"']{3,})"#,
+        &["curl "],
+        r#"\bcurl(?: [^\s|;]+){0,12}? (?:-u ?|--user[ =])["']?[^\s:"']+:([^\s"'$<{][^\s"']{3,})"#,
+    ),
+    Pattern::new(
+        &["mysql", "mariadb"],
+        r#"\b(?:mysql|mariadb)\w*(?: [^\s|;]+){0,6}? -u ?\w+(?: [^\s|;]+){0,6}? -p["']?([^\s"'$<{][^\s"']{3,})"#,
+    ),
+    Pattern::new(
+        &["IDENTIFIED BY '", "' identified by '"],
+        r"(?:IDENTIFIED BY|' identified by) '([^'\n$<{][^'\n]{3,})'",
     ),
     // Composio
     Pattern::new(&["ak_"], r"\bak_[A-Za-z0-9]*[0-9A-Z][\w-]{15,}"),
@@ -89,8 +97,7 @@ static SHAPES: [Pattern; 29] = [
 static URL_PASSWORD: Pattern = Pattern::new(&["@"], r#"://[^\s:/@"']*:([^\s/"']+)@[\w\[]"#);
 
 pub fn find(text: &str) -> Spans {
-    let secret =
-        |found: regex::bytes::Captures| found.iter().flatten().last().unwrap_or(found.get_match()).range();
+    let secret = |found: regex::bytes::Captures| found.get(1).unwrap_or(found.get_match()).range();
     let shaped = SHAPES.iter().flat_map(|shape| shape.captures(text)).map(secret);
     let in_urls = URL_PASSWORD.captures(text).map(secret);
     shaped.chain(in_urls.filter(|span| !labelled::is_placeholder(&text[span.clone()]))).collect()

@@ -64,6 +64,7 @@ fn credentials_are_known_by_their_label() {
         "CREATE USER sam IDENTIFIED BY '‹hunter22›'",
         "CREATE ROLE sam WITH LOGIN PASSWORD '‹hunter22›';",
         "tu contraseña temporal es: ‹hunter22›",
+        "machine acme.test login sam password ‹hunter22›",
         "login: sam / ‹hunter22›",
         "https://hooks.slack.com/services/‹T0000/B0000/a1B2c3D4e5F6g7H8›",
     ];
@@ -85,6 +86,9 @@ fn an_agents_own_words_stay_as_written() {
             "verification code 482913 was accepted",
             "bump task-runner-configuration-2024 and risk-assessment-framework",
             "The deploy token is in 1Password",
+            "curl -X DELETE https://admin-ui.example.com:8443/users/all",
+            "docker run --name mysql -p3306:3306 mysql && find /var/lib/mysql -name x -print",
+            "Each row is identified by user_id and a date",
             "ssh://git@example.com:22/app and postgres://app:${PASS}@db/app",
         ],
     );
@@ -169,6 +173,10 @@ fn output_keeps_what_only_looks_secret() {
             "https://github.com/acme/auth/commit/3f786850e387550fdab836ed7e6dc881de23001b",
             "https://acme.test/login and https://docs.acme.test/d/1A2b3C4d5E6f7G8h/edit?page_token=1A2b3C4d5E6f7G8h",
             "password:\nusername: sam",
+            "Users sign in with password authentication.",
+            "Fill in the login and password fields.",
+            "const {\n  password,\n  database,\n  hostname,\n} = config;",
+            "| Field | Type |\n|---|---|\n| password | string |\n| username | string |",
             "Pull the source code 20260304 build",
         ],
     );
