@@ -28,8 +28,7 @@ impl Verb {
 const GET: &str = "get fetch find retrieve describe browse inspect enumerate obtain geocode geolocate";
 const LIST: &str = "list search read lookup view show compare";
 const CHECK: &str =
-    "check query count return download preview display look peek autocomplete grep filter aggregate explore estimate
-    calculate compute parse scrape summarize summarise";
+    "check query count return download preview display look peek autocomplete grep filter aggregate explore";
 /// What a reader gives back, which some catalogs name in place of the reading: `USERS_INFO`.
 pub const ANSWERS: &str =
     "detail info information summary overview status stat statistic metric analytics insight

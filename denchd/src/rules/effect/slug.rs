@@ -74,19 +74,23 @@ impl<'a> Slug<'a> {
                 }
             }
         }
-        // In `POST_SUMMARY` the summary is not the answer.
-        let may_lead = matches!(noun_or_verb, Some((0, _))) && self.words.len() > 1;
         match noun_or_verb {
-            _ if let Some(answer) = self.answer().filter(|_| described && !may_lead) => Action::Reads(answer),
+            _ if let Some(answer) = self.answer().filter(|_| described) => Action::Reads(answer),
             Some((0, word)) if !described => Action::Changes(word),
             Some((_, word)) if !described && !hinted => Action::Changes(word),
             _ => Action::Unclear,
         }
     }
 
+    /// In `POST_SUMMARY` the summary is no answer, so no word that could be a verb may come before one.
     fn answer(&self) -> Option<&'a str> {
-        let changes = (0..self.words.len()).any(|at| self.verb_at(at) == Some(Verb::Update));
-        self.words.iter().copied().find(|word| among(word, lexicon::ANSWERS)).filter(|_| !changes)
+        let at = self.words.iter().position(|word| among(word, lexicon::ANSWERS))?;
+        let may_act = |other| match self.verb_at(other) {
+            Some(Verb::Update) => true,
+            Some(Verb::Comment) => other < at || other == 0 && self.words.len() > 1,
+            _ => false,
+        };
+        (!(0..self.words.len()).any(may_act)).then_some(self.words[at])
     }
 
     /// An "s" makes a verb of the first word ("updates a message") and a plural of the others.

@@ -21,7 +21,7 @@ pub fn find(text: &str, lower: &str) -> Spans {
     });
     let mut spans: Spans = named.collect();
 
-    // The first of the latest run of lines with the same cells: its separator, and its cells.
+    // The latest heading: its separator, and its cells.
     let mut table: Option<(char, Vec<&str>)> = None;
     for line in lower.lines() {
         table = table.filter(|(separator, heading)| line.split(*separator).count() == heading.len());
@@ -29,6 +29,11 @@ pub fn find(text: &str, lower: &str) -> Spans {
             table = heading_in(line);
             continue;
         };
+        // Outside Markdown, the line before a heading may have had a comma by chance.
+        if *separator != '|' && !heading.iter().any(|name| words(name).any(is_secret_word)) {
+            table = heading_in(line);
+            continue;
+        }
         for (name, cell) in heading.iter().zip(line.split(*separator)) {
             let cell = cell.trim_matches([' ', '"', '`']);
             let start = cell.as_ptr().addr() - lower.as_ptr().addr();
@@ -45,9 +50,8 @@ fn heading_in(line: &str) -> Option<(char, Vec<&str>)> {
     let separator =
         ['|', '\t', ','].into_iter().find(|&separator| line.len() < 400 && line.contains(separator))?;
     let is_name = |cell: &str| words(cell).count() <= 3 && !cell.contains([':', '=', '(', '{', ';', '.']);
-    // A lone name before a comma is a line of code.
-    let is_heading = line.split(separator).all(is_name)
-        && line.split(separator).filter(|cell| !cell.trim().is_empty()).count() > 1;
+    // Names that end in a comma are a line of code.
+    let is_heading = line.split(separator).all(is_name) && !line.trim_end().ends_with(',');
     is_heading.then(|| (separator, line.split(separator).collect()))
 }
 

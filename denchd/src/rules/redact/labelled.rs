@@ -160,8 +160,10 @@ impl<'a> Value<'a> {
 
     fn is_password(&self, doubt: Doubt, in_prose: bool) -> bool {
         let text = self.text;
-        let is_spelled =
-            text.trim_end_matches(['!', '?', ':']).chars().all(|c| c.is_alphabetic() || "-' ".contains(c));
+        let is_spelled = text
+            .trim_end_matches(['!', '?', ':'])
+            .chars()
+            .all(|c| c.is_alphabetic() || "-' ".contains(c) || in_prose && c == '/');
         let is_description = in_prose && text.contains('-') && text.ends_with("ed");
         if (!is_spelled && !is_description) || has_random_run(text, 8) {
             return text.len() >= 6 || (doubt == Doubt::Redact && !in_prose && text.len() >= 4);

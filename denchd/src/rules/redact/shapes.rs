@@ -77,18 +77,18 @@ static SHAPES: [Pattern; 31] = [
     Pattern::new(&["sb_secret_", "re_"], r"\b(?:sb_secret_[\w-]{20,}|re_[A-Za-z0-9]{8}_[A-Za-z0-9]{24}\b)"),
     Pattern::new(&["pat", ".atlasv1."], r"\bpat[A-Za-z0-9]{14}\.[0-9a-f]{64}|\w{14}\.atlasv1\.[\w=-]{40,}"),
     Pattern::new(&["Q~", "EAA"], r"[\w~.]{3}\dQ~[\w~.-]{31,34}|\bEAA[A-Za-z0-9]{90,}"),
-    // A password given to curl or to MySQL
+    // A password given to curl or to MySQL. With a colon, what follows `-p` is Docker's ports.
     Pattern::new(
         &["curl "],
-        r#"\bcurl(?: [^\s|;]+){0,12}? (?:-u ?|--user[ =])["']?[^\s:"']+:([^\s"'$<{][^\s"']{3,})"#,
+        r#"\bcurl(?: +[^\s|;&]+){0,12}? +(?:-u *|--user[ =])["']?[^\s:"']+:([^\s"'$<{][^\s"']{3,})"#,
     ),
     Pattern::new(
         &["mysql", "mariadb"],
-        r#"\b(?:mysql|mariadb)\w*(?: [^\s|;]+){0,6}? -u ?\w+(?: [^\s|;]+){0,6}? -p["']?([^\s"'$<{][^\s"']{3,})"#,
+        r#"(?:^|[^/\w]|bin/)(?:mysql|mariadb)\w*(?: +[^\s|;&]+){0,8}? +-p["']?([^\s"'$<{:][^\s"':]{3,})(?:[\s"']|$)"#,
     ),
     Pattern::new(
-        &["IDENTIFIED BY '", "' identified by '"],
-        r"(?:IDENTIFIED BY|' identified by) '([^'\n$<{][^'\n]{3,})'",
+        &["IDENTIFIED BY", "identified by"],
+        r#"(?i)\b(?:user|exists|to) +[^\s]+\s+identified by +["']([^"'\n$<{][^"'\n]{3,})["']"#,
     ),
     // Composio
     Pattern::new(&["ak_"], r"\bak_[A-Za-z0-9]*[0-9A-Z][\w-]{15,}"),

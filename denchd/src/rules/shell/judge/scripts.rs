@@ -12,11 +12,11 @@ pub const RUNNERS: &str =
     "make gmake just task rake mage invoke inv fab turbo nx lerna mise tox nox poe npm-run-all run-s run-p";
 
 const DEPLOYS: &str = "deploy redeploy undeploy rollout rollback promote ship provision";
-/// A name with one of these prepares or inspects a deploy: `deploy:check`, `release-notes`.
-const PREPARES: &str = "test tests spec check checks lint validate verify dry dryrun plan diff status logs \
-    help info list notes changelog local locally prepare generate gen clean";
-/// And one with these is a part of the machinery: `deploy_utils.py`.
-const PARTS: &str = "lib util utils helper helpers worker config";
+/// A name with one of these inspects or rehearses a deploy: `deploy:check`.
+const INSPECTS: &str = "test tests spec check checks lint validate verify dry dryrun plan diff status logs help info list local locally";
+/// And one with these prepares it, or is part of its machinery: `release-notes`, `deploy_utils.py`.
+const PREPARES: &str =
+    "notes changelog prepare generate gen clean lib util utils helper helpers worker config";
 /// A verb and a target that only deploy together: `push-image`, `migrate:prod`, `tf-apply`.
 const PAIRS: [(&str, &str); 2] = [
     ("push apply destroy upload", "image images docker tf terraform infra k8s helm pypi s3"),
@@ -41,7 +41,7 @@ pub fn trigger(command: &Command) -> Option<Trigger> {
         return by_name(&command.program);
     }
     let by_subcommand = || match command.args.first()?.as_str() {
-        _ if command.args.get(1).is_some_and(|word| listed(PREPARES, word)) => None,
+        _ if command.args.get(1).is_some_and(|word| listed(INSPECTS, word)) => None,
         "deploy" | "redeploy" => Some(Trigger::Deploy),
         "publish" => Some(Trigger::Publish),
         _ => None,
@@ -55,14 +55,14 @@ fn changes_production<'a>(command: &Command, names: impl Iterator<Item = &'a str
     let parts: Vec<String> = names.flat_map(name_parts).collect();
     let has = |words| parts.iter().any(|part| listed(words, part));
     let changes =
-        has(CHANGES) && !has(PREPARES) && (aim::names_production(command) || aim::is_outside(command));
+        has(CHANGES) && !has(INSPECTS) && (aim::names_production(command) || aim::is_outside(command));
     changes.then(|| if has(DEPLOYS) { Trigger::Deploy } else { Trigger::Data })
 }
 
 fn by_name(name: &str) -> Option<Trigger> {
     let parts: Vec<String> = name_parts(name).collect();
     let has = |words| parts.iter().any(|part| listed(words, part));
-    if has(PREPARES) || has(PARTS) {
+    if has(INSPECTS) || has(PREPARES) {
         None
     } else if has("send") && has("email emails mail newsletter campaign invoices sms") {
         Some(Trigger::Message)

@@ -38,13 +38,14 @@ impl Reader {
                 let image = Options::default().read_leading(rest, CONTAINER).split_first();
                 image.and_then(|(image, args)| as_program(image_program(image)?, args))
             }
-            _ if command.is_wrapper || (self.has_rules_for)(&command.program) || is_code(&command.path) => {
-                None
-            }
+            _ if command.is_wrapper || (self.has_rules_for)(&command.program) => None,
             // As in `retry 3 kubectl apply`.
             args => (0..args.len()).find_map(|at| {
                 let is_value = args[..at].last().is_some_and(|last| last.starts_with('-') && last != "--");
-                if is_value { None } else { as_program(&args[at], &args[at + 1..]) }
+                // A script's own argument may well be a vendor's name: `build.js vercel --minify`.
+                let is_bare =
+                    is_code(&command.path) && args.get(at + 1).is_none_or(|next| next.starts_with('-'));
+                if is_value || is_bare { None } else { as_program(&args[at], &args[at + 1..]) }
             }),
         };
         inner.into_iter().collect()
@@ -88,7 +89,8 @@ fn call(pieces: &[Piece]) -> Option<Wrapped> {
     let options =
         rest.zip(pieces).take_while(|(piece, _)| listed("fetch Request", name) && !piece.code.contains(';'));
     let named = options.filter(|(piece, before)| {
-        before.string == "method" || piece.code.trim_end_matches([':', '=', ' ']).ends_with("method")
+        before.string == "method"
+            || piece.code.rsplit([',', '{', '}']).take(1).any(|key| key.contains("method"))
     });
     let method = [name].into_iter().chain(named.map(|(piece, _)| piece.string));
     let method = method.map(str::to_uppercase).find(|method| listed(WRITING_METHODS, method))?;

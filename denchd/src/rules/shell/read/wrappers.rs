@@ -60,7 +60,8 @@ const SHELLS: &str = "sh bash zsh dash ksh ash fish";
 const NODE: &str = "-p --package -F --filter -C --dir --cwd --prefix --registry --workspace";
 pub const CONTAINER: &str = "-e --env --env-file -u --user -w --workdir -v --volume --mount -p --publish --name \
     --network --entrypoint --platform -f --file --profile --project-name -l --label -m --memory --add-host \
-    -H --host --context";
+    -H --host --context --pull --net --cpus --gpus -h --hostname --device --cap-add --cap-drop --dns --restart \
+    --shm-size --tmpfs --ulimit --security-opt --log-driver --ipc --pid --userns --link --expose --volumes-from";
 const PYTHON: &str = "--with --from --spec -p --python --project --directory --package --group --extra \
     --env-file -n --name";
 const SSH: &str = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -R -S -W -w";
