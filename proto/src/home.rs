@@ -20,12 +20,16 @@ pub fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
+/// From `HOME` alone: asking the user database loads plug-ins, which crash a statically linked program.
+pub fn user_home() -> Option<PathBuf> {
+    env::var_os("HOME").filter(|home| !home.is_empty()).map(PathBuf::from)
+}
+
 impl Home {
     pub fn from_environment() -> Result<Self> {
-        let root = path_variable("DENCH_HOME").or_else(|| Some(env::home_dir()?.join(".dench")));
+        let root = path_variable("DENCH_HOME").or_else(|| Some(user_home()?.join(".dench")));
         let root = root.ok_or_else(|| {
-            Error::new(Code::InvalidConfig, "This user has no home folder.")
-                .next("Set DENCH_HOME to a folder.")
+            Error::new(Code::InvalidConfig, "HOME is not set.").next("Set HOME or DENCH_HOME to a folder.")
         })?;
         let socket = path_variable("DENCH_SOCKET").unwrap_or_else(|| root.join("run/denchd.sock"));
         Ok(Self { root, socket: short_enough(socket) })
@@ -56,7 +60,7 @@ impl Home {
 fn path_variable(name: &str) -> Option<PathBuf> {
     let typed = PathBuf::from(env::var_os(name)?);
     // No shell expands a tilde in an agent's JSON settings.
-    let in_home = typed.strip_prefix("~").ok().and_then(|rest| Some(env::home_dir()?.join(rest)));
+    let in_home = typed.strip_prefix("~").ok().and_then(|rest| Some(user_home()?.join(rest)));
     let path = std::path::absolute(in_home.unwrap_or(typed)).ok()?;
     Some(path.components().collect())
 }

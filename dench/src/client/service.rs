@@ -33,7 +33,7 @@ struct Unit {
 
 impl Manager {
     fn units(self) -> Vec<Unit> {
-        let user = std::env::home_dir().unwrap_or_default();
+        let user = proto::home::user_home().unwrap_or_default();
         match self {
             Self::Systemd => {
                 let config = variable("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());

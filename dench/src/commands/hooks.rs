@@ -138,7 +138,7 @@ fn answer(flags: &Flags, client: Result<Client>) -> Result<Answer> {
 }
 
 fn check(client: &Client, shell: ShellCommand, from_project: bool) -> Result<Answer> {
-    let (user_home, dench_home) = (std::env::home_dir().unwrap_or_default(), client.home.root.clone());
+    let (user_home, dench_home) = (proto::home::user_home().unwrap_or_default(), client.home.root.clone());
     Ok(match client.call(&CheckCommand { shell, from_project, user_home, dench_home })? {
         Ruling::Pass => Answer::Pass,
         Ruling::Wait(approval) => {

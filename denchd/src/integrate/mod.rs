@@ -55,8 +55,8 @@ pub struct Setup {
 impl Setup {
     fn new(flags: &Flags) -> Result<Self> {
         let home = Home::from_environment()?;
-        let user_home = std::env::home_dir().ok_or_else(|| {
-            Error::new(Code::InvalidConfig, "This user has no home folder.").next("Set HOME to a folder.")
+        let user_home = proto::home::user_home().ok_or_else(|| {
+            Error::new(Code::InvalidConfig, "HOME is not set.").next("Set HOME to a folder.")
         })?;
         let here = || std::env::current_dir().map_err(Error::internal);
         let project: Option<PathBuf> =

@@ -54,7 +54,7 @@ impl Vault {
     /// The folder that a human typed, as it will be kept.
     pub fn locate(typed: &Path) -> Result<PathBuf> {
         let folder = match typed.strip_prefix("~") {
-            Ok(rest) => std::env::home_dir().unwrap_or_default().join(rest),
+            Ok(rest) => proto::home::user_home().unwrap_or_default().join(rest),
             Err(_) => typed.to_owned(),
         };
         folder.canonicalize().ok().filter(|found| folder.is_absolute() && found.is_dir()).ok_or_else(|| {

@@ -96,7 +96,7 @@ impl Pinned {
 /// Where Hugging Face's own clients keep this revision, so that one download serves them and Dench.
 fn hub_snapshot() -> Option<PathBuf> {
     let folder = |name| variable(name).map(PathBuf::from);
-    let cache = || folder("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    let cache = || folder("XDG_CACHE_HOME").or_else(|| Some(proto::home::user_home()?.join(".cache")));
     let home = || folder("HF_HOME").or_else(|| Some(cache()?.join("huggingface")));
     let hub = folder("HF_HUB_CACHE").or_else(|| Some(home()?.join("hub")))?;
     Some(hub.join(format!("models--{}/snapshots/{REVISION}", NAME.replace('/', "--"))))

@@ -29,7 +29,7 @@ impl TryFrom<String> for Source {
 
     fn try_from(setting: String) -> Result<Self, Self::Error> {
         let setting = setting.trim();
-        match (setting.to_lowercase().as_str(), setting.strip_prefix("~/").zip(std::env::home_dir())) {
+        match (setting.to_lowercase().as_str(), setting.strip_prefix("~/").zip(proto::home::user_home())) {
             ("auto", _) => Ok(Self::Hub),
             ("off", _) => Ok(Self::Off),
             (_, Some((rest, home))) => Ok(Self::Folder(home.join(rest))),

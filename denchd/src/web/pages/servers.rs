@@ -47,7 +47,7 @@ impl ServerForm {
             shlex::split(typed).ok_or_else(|| Error::invalid("The command has an unclosed quote."))?;
         let mut environment = basic_environment();
         environment.extend(pairs("variables", self.environment, '=')?);
-        Ok(Server::Local(Program { command, folder: std::env::home_dir(), environment }))
+        Ok(Server::Local(Program { command, folder: proto::home::user_home(), environment }))
     }
 }
 
@@ -80,7 +80,7 @@ struct Pasted {
 }
 
 fn read_list(list: &Secret) -> Result<ImportMcpServers> {
-    let (home, basics) = (std::env::home_dir().unwrap_or_default(), basic_environment());
+    let (home, basics) = (proto::home::user_home().unwrap_or_default(), basic_environment());
     // The daemon's other variables are those of whichever agent started it, and not the list's to read.
     let variable = |name: &str| Some(basics.get(name)?.expose().to_owned());
     server_lists::parse(
