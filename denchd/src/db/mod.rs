@@ -11,6 +11,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use proto::{Code, Error, Result};
 use rusqlite::Connection;
+use rusqlite::config::DbConfig;
 use rusqlite::functions::FunctionFlags;
 use rusqlite_migration::{M, Migrations};
 pub use sql::{Row, Sql};
@@ -112,6 +113,8 @@ fn connect(path: &Path) -> Result<Connection> {
         let connection = Connection::open(path)?;
         connection.busy_timeout(Duration::from_secs(5))?;
         connection.set_prepared_statement_cache_capacity(128);
+        // Otherwise SQLite plans many statements anew for each value that is bound.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.execute_batch(
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;
              PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216",
