@@ -175,9 +175,15 @@ pub struct Outline<Property> {
     pub properties: BTreeMap<String, Property>,
 }
 
-impl Tool {
+impl<Property: Default + serde::de::DeserializeOwned> Outline<Property> {
     /// A provider may send any schema. An odd one has an empty outline, so that it does not hide its tool.
+    pub fn of(schema: &str) -> Self {
+        serde_json::from_str(schema).unwrap_or_default()
+    }
+}
+
+impl Tool {
     pub fn outline<Property: Default + serde::de::DeserializeOwned>(&self) -> Outline<Property> {
-        serde_json::from_str(self.input_schema.get()).unwrap_or_default()
+        Outline::of(self.input_schema.get())
     }
 }

@@ -40,8 +40,7 @@ impl Validators {
         let problem = brief(&problem.masked().to_string(), 500);
         let mut error = Error::invalid(format!("The arguments do not fit {}{place}: {problem}.", tool.slug));
         // The validator stops at the first, and each further one would cost the agent another call.
-        let mut missing =
-            serde_json::from_str::<Outline<IgnoredAny>>(&tool.schema).unwrap_or_default().required;
+        let mut missing = Outline::<IgnoredAny>::of(&tool.schema).required;
         missing.retain(|name| arguments.value().get(name).is_none());
         if missing.len() > 1 {
             error = error.next(format!("Give all of: {}.", brief(&missing.join(", "), 500)));
