@@ -14,26 +14,27 @@ static PAIR: Pattern = Pattern::new(
 static TAG: Pattern = Pattern::new(&["</"], r"<([\w:.-]+)>\s*([^\s<]+)\s*</");
 
 pub fn find(text: &str, lower: &str) -> Spans {
-    let is_secret = |name: &str, value: &str| names_secret(name, value) && !is_placeholder(value);
     let named = PAIR.captures(lower).chain(TAG.captures(lower)).filter_map(|found| {
         let (name, value) = (found.get(1)?.range(), found.get(2)?.range());
         is_secret(&lower[name], &text[value.clone()]).then_some(value)
     });
-    let mut spans: Spans = named.collect();
+    named.chain(in_tables(text, lower)).collect()
+}
 
+fn in_tables(text: &str, lower: &str) -> Spans {
+    let mut spans = Spans::new();
     // The latest heading: its separator, and its cells.
     let mut table: Option<(char, Vec<&str>)> = None;
     for line in lower.lines() {
-        table = table.filter(|(separator, heading)| line.split(*separator).count() == heading.len());
+        table = table.filter(|(separator, heading)| {
+            // Outside Markdown, the line before a heading may have had a comma by chance.
+            let stands = *separator == '|' || heading.iter().any(|name| words(name).any(is_secret_word));
+            stands && line.split(*separator).count() == heading.len()
+        });
         let Some((separator, heading)) = &table else {
             table = heading_in(line);
             continue;
         };
-        // Outside Markdown, the line before a heading may have had a comma by chance.
-        if *separator != '|' && !heading.iter().any(|name| words(name).any(is_secret_word)) {
-            table = heading_in(line);
-            continue;
-        }
         for (name, cell) in heading.iter().zip(line.split(*separator)) {
             let cell = cell.trim_matches([' ', '"', '`']);
             let start = cell.as_ptr().addr() - lower.as_ptr().addr();
@@ -58,6 +59,10 @@ fn heading_in(line: &str) -> Option<(char, Vec<&str>)> {
 fn is_secret_word(word: &str) -> bool {
     ["password", "passwd", "passphrase", "secret", "token", "apikey"].iter().any(|end| word.ends_with(end))
         || among(word, "pass pwd key")
+}
+
+fn is_secret(name: &str, value: &str) -> bool {
+    names_secret(name, value) && !is_placeholder(value)
 }
 
 fn names_secret(name: &str, value: &str) -> bool {
